@@ -1,0 +1,1 @@
+"""Hydra config groups, their typed schema and the bundled example."""

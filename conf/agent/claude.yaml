@@ -1,0 +1,10 @@
+_target_: pipelines.agents.claude.Claude
+kind: claude
+name: null
+model: null
+bin: claude
+args: []
+env: {}
+sandbox: true
+network: false
+writable: []

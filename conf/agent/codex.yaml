@@ -1,0 +1,10 @@
+_target_: pipelines.agents.codex.Codex
+kind: codex
+name: null
+model: null
+bin: codex
+args: []
+env: {}
+sandbox: true
+network: false
+writable: []

@@ -1,0 +1,9 @@
+_target_: pipelines.agents.command.Command
+kind: command
+name: null
+model: null
+bin: null
+args: []
+env: {}
+argv: []
+skills_dir: .agents/skills

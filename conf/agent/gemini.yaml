@@ -1,0 +1,10 @@
+_target_: pipelines.agents.gemini.Gemini
+kind: gemini
+name: null
+model: null
+bin: gemini
+args: []
+env: {}
+sandbox: true
+network: false
+writable: []

@@ -1,0 +1,10 @@
+_target_: pipelines.agents.opencode.OpenCode
+kind: opencode
+name: null
+model: null
+bin: opencode
+args: []
+env: {}
+sandbox: true
+network: false
+writable: []

@@ -1,0 +1,8 @@
+_target_: pipelines.agents.simulated.Simulated
+kind: simulated
+name: null
+model: null
+bin: null
+args: []
+env: {}
+skills_dir: .agents/skills

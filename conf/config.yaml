@@ -1,0 +1,26 @@
+defaults:
+  - agent: claude
+  - lever: skill
+  - task: default
+  - runner: local
+  - _self_
+
+name: null
+hypothesis: null
+k: 10
+stop: fixed
+primary: null        # passed; value where task.direction is set
+margin: 0.1
+timeout: 900
+max_turns: null
+workers: 4
+budget_usd: null
+retries: 3           # further attempts at a trial whose service failed
+retry_delay: 2       # seconds before the first of them; each later wait is four times as long
+judge: null
+seed: null
+fail_on: []
+resume: null
+confirm: true
+json: false
+out: .leverlab

@@ -1,0 +1,109 @@
+"""The types of a spec. Defaults stand in the YAML files beside this one; `docs/spec.md` explains each key."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Text = Annotated[str, Meta(min_length=1)]
+
+UNCONFIRMED = "?"
+
+
+class Block(Struct, kw_only=True, frozen=True, forbid_unknown_fields=True):
+    """A part of a spec, in which an unknown key is an error."""
+
+
+class AgentSpec(Block, kw_only=True, frozen=True):
+    """An agent block. A kind accepts only the keys that its YAML file lists; the others keep these values."""
+
+    _target_: str
+    kind: str
+    name: str | None = None
+    model: str | None = None
+    bin: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    sandbox: bool = False
+    network: bool = False
+    writable: tuple[str, ...] = ()
+    argv: tuple[str, ...] = ()
+    skills_dir: str | None = None
+
+
+Setting = str | list[str] | dict[str, Any]
+
+
+class LeverSpec(Block, kw_only=True, frozen=True):
+    _target_: str
+    kind: str
+    baseline: Setting | None = None
+    candidates: tuple[Setting, ...] = ()
+
+
+class TaskKeys(Block, kw_only=True, frozen=True):
+    """What a task sets for all of its cases, and what any case may override."""
+
+    repo: str | None = None
+    base: str | None = None
+    setup: str | None = None
+    test: str | None = None
+    lint: str | None = None
+    build: str | None = None
+    run: str | None = None
+    prompt: str | None = None
+    hidden: str | None = None
+    protect: tuple[str, ...] | None = None
+    unprotect: tuple[str, ...] | None = None
+    check_timeout: Positive | None = None
+    setup_timeout: Positive | None = None
+    direction: Literal["lower", "higher"] | None = None
+
+
+class CaseSpec(TaskKeys, kw_only=True, frozen=True):
+    id: Text
+    should_activate: bool | None = None
+    input: Any = None
+    args: list[Any] | None = None
+    kwargs: dict[str, Any] | None = None
+    expected: Any = None
+    wrong: Any = None
+    why: str | None = None
+    adversarial: bool = False
+
+
+class TaskSpec(TaskKeys, kw_only=True, frozen=True):
+    cases: tuple[CaseSpec, ...]
+
+
+class RunnerSpec(Block, kw_only=True, frozen=True):
+    _target_: str
+    kind: str
+    address: str | None = None
+
+
+class Spec(Block, kw_only=True, frozen=True):
+    name: str | None
+    hypothesis: str | None
+    k: Count
+    stop: Literal["fixed", "early"]
+    primary: str | None
+    margin: Positive
+    timeout: Positive
+    max_turns: Count | None
+    workers: Annotated[int, Meta(ge=1, le=256)]
+    budget_usd: Positive | None
+    retries: Annotated[int, Meta(ge=0, le=20)]
+    retry_delay: Annotated[float, Meta(ge=0, le=3600)]
+    seed: Annotated[int, Meta(ge=0)] | None
+    fail_on: tuple[str, ...]
+    resume: str | None
+    confirm: bool
+    json: bool
+    out: Text
+    agent: AgentSpec
+    judge: AgentSpec | None
+    lever: LeverSpec
+    task: TaskSpec
+    runner: RunnerSpec

@@ -1,0 +1,15 @@
+repo: .
+base: HEAD
+setup: null
+test: null
+lint: null
+build: null
+run: null
+prompt: null
+hidden: null
+protect: []
+unprotect: []
+check_timeout: 600
+setup_timeout: 1800
+direction: null
+cases: []

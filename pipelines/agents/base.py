@@ -1,0 +1,103 @@
+"""What every kind of agent is given, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from conf.schema import AgentSpec
+from pipelines.processes import Finished, Supervisor, is_secret, user_environment
+from scorers.trial import STDERR_FILE, STDOUT_FILE, Status
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run of an agent. No path in it names the arm."""
+
+    prompt: str
+    workspace: Path
+    scratch: Path  # empty, outside the workspace, and this attempt's alone
+    logs: Path  # likewise, for the raw output; the agent itself needs no access
+    supervisor: Supervisor
+    timeout: float
+    max_turns: int | None = None
+    skill: Path | None = None  # a folder named after the skill, for the agent to copy: the path itself is off limits
+    unreadable: tuple[Path, ...] = ()  # may contain the folders above, which stay reachable
+    seed: int = 0
+
+    @property
+    def stdout(self) -> Path:
+        return self.logs / STDOUT_FILE
+
+    @property
+    def stderr(self) -> Path:
+        return self.logs / STDERR_FILE
+
+
+class AgentRun(Struct, kw_only=True):
+    """How an attempt ended. Fields that share a name with one of `Trial` mean the same."""
+
+    status: Status  # "error": the service failed, so the attempt is retried and never scored
+    seconds: float
+    detail: str | None = None
+    retry: bool = True  # False where trying again now cannot help (a login, a subscription limit): the run ends
+    reply: str = ""  # the agent's last words
+    cost_usd: float | None = None
+    cost_estimated: bool = False
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    turns: int | None = None
+    activated: bool | None = None
+    skill_loaded: bool | None = None
+    denied: tuple[str, ...] = ()
+    cli_version: str | None = None
+    model: str | None = None
+
+
+class Agent(ABC):
+    """A kind of agent. One instance serves many threads, so it keeps nothing about an attempt."""
+
+    instructions_file: ClassVar[str] = "AGENTS.md"
+    simulated: ClassVar[bool] = False
+
+    def __init__(self, spec: AgentSpec) -> None:
+        self.spec = spec
+
+    @property
+    def cli(self) -> str:
+        """Its name for the confound check."""
+        return self.spec.kind
+
+    @property
+    def lever_folders(self) -> tuple[str, ...]:
+        """Where in the workspace it installs a skill, if there at all. Git and the diff overlook these."""
+        return ()
+
+    def secrets(self) -> list[str]:
+        """Values to keep out of stored logs."""
+        return [value for name, value in (user_environment() | self.spec.env).items() if is_secret(name)]
+
+    @abstractmethod
+    def check(self, *, max_turns: int | None, needs_cost: bool) -> list[str]:
+        """Raise `InputError` unless it can run here with these needs; return cautions. Spends nothing."""
+
+    @abstractmethod
+    def run(self, attempt: Attempt) -> AgentRun:
+        """Install the attempt's skill, if any, and work on the prompt in the workspace."""
+
+    @abstractmethod
+    def ask(self, attempt: Attempt, schema: dict[str, Any]) -> AgentRun:
+        """Answer the prompt with no tools. The `reply` should be JSON that fits the schema, but may not be."""
+
+    def run_confined(self, argv: Sequence[str], attempt: Attempt) -> Finished | None:
+        """Run a command as the agent's own would run, output to `attempt.stdout`. None where there is no sandbox."""
+        return None
+
+    def transcript(self, stdout: Path) -> Iterator[str] | None:
+        """The raw output as pieces of readable text. None where it is readable as it stands."""
+        return None

@@ -1,0 +1,1 @@
+"""A finished trial into numbers, and numbers into a verdict."""

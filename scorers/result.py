@@ -1,0 +1,209 @@
+"""The shape of `result.json`, from which its JSON Schema is made. `docs/results.md` explains the fields."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from scorers.trial import Judgement
+
+Verdict = Literal["better", "worse", "equivalent", "inconclusive", "suggestive"]
+Decision = Literal["KEEP", "REVERT", "REVIEW"]
+Interval = tuple[float, float]
+
+
+class Record(Struct, kw_only=True):
+    def to_dict(self) -> dict[str, Any]:
+        """The record as it stands in JSON."""
+        document: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return document
+
+
+class Estimate(Record, kw_only=True):
+    """One figure with its interval, where one applies."""
+
+    value: float | None
+    ci: Interval | None = None
+
+
+class EffectSize(Record, kw_only=True):
+    """A standardised effect."""
+
+    name: str
+    value: float | None
+
+
+class MetricEffect(Record, kw_only=True):
+    """Candidate minus baseline on one metric, each case weighing the same."""
+
+    baseline: float | None
+    candidate: float | None
+    effect: float | None
+    ci: Interval | None
+    ci_new_cases: Interval | None = None
+    p: float | None = None
+    effect_size: EffectSize | None = None
+    relative: float | None = None
+    relative_ci: Interval | None = None
+    secondary: bool = True
+    lower_is_better: bool = False
+
+
+class CaseEffect(Record, kw_only=True):
+    """The primary metric on one case."""
+
+    case_id: str
+    baseline: float | None
+    candidate: float | None
+    effect: float | None
+    ci: Interval | None = None
+    regressed: bool = False  # it trips the guard on single cases
+    saturated: bool = False  # every trial of both arms passed, or every one failed
+
+
+class Look(Record, kw_only=True):
+    """The primary effect as it stood after one round of a run that may stop early."""
+
+    round: int
+    trials: int
+    effect: float | None
+    ci: Interval | None
+
+
+class PerProtocol(Record, kw_only=True):
+    """The primary effect over only those candidate trials that used the skill. It never decides."""
+
+    trials: int
+    effect: float | None
+    ci: Interval | None
+    label: str = "secondary and biased: it keeps only the trials in which the skill fired"
+
+
+class JudgeResult(Record, kw_only=True):
+    """How often the blind judge preferred the candidate; a tie counts half."""
+
+    win_rate: float | None
+    ci: Interval | None
+    pairs: int
+    missing: int = 0
+    cost_usd: float | None = None
+
+
+class Comparison(Record, kw_only=True):
+    """One candidate against the baseline."""
+
+    baseline: str
+    candidate: str
+    primary: str
+    verdict: Verdict
+    decision: Decision
+    reasons: list[str]
+    ci_level: float
+    metrics: dict[str, MetricEffect]
+    guards: list[str] = []  # those that tripped, as sentences
+    confounds: list[str] = []
+    cases: list[CaseEffect] = []
+    looks: list[Look] = []
+    cost_per_pass_ratio: Estimate | None = None
+    next_k: int | None = None  # the k of a fresh experiment that would be likely to settle an inconclusive one
+    per_protocol: PerProtocol | None = None
+    judge: JudgeResult | None = None
+
+
+class Triggers(Record, kw_only=True):
+    """How often a skill fired where it should have, and where it should not."""
+
+    hit_rate: Estimate | None
+    false_fire_rate: Estimate | None
+
+
+class ArmSummary(Record, kw_only=True):
+    """One arm; the first is the baseline. `trials` counts scored trials, `errors` those that were not."""
+
+    name: str
+    trials: int
+    errors: int
+    activation_rate: float | None = None
+    triggers: Triggers | None = None
+    statuses: dict[str, int] = {}
+    outcomes: dict[str, int] = {}
+    pass_rate: Estimate | None = None
+    mean_cost_usd: float | None = None
+    cost_per_pass: Estimate | None = None
+    seconds_per_pass: Estimate | None = None
+    pass_k: int | None = None  # the k of the next two
+    pass_at_k: Estimate | None = None
+    pass_hat_k: Estimate | None = None
+    median_value: float | None = None
+    p95_value: float | None = None
+    clis: list[str] = []  # what really ran
+    models: list[str] = []
+
+
+class Analysis(Record, kw_only=True):
+    """All that follows from a design and its trials alone."""
+
+    complete: bool
+    confounds: list[str]
+    cautions: list[str]
+    arms: list[ArmSummary]
+    comparisons: list[Comparison]
+
+
+class CaseSummary(Record, kw_only=True):
+    """A case as the arms were given it: a prompt, or an input with its label (as JSON text)."""
+
+    id: str
+    prompt: str | None = None
+    input: str | None = None
+    expected: str | None = None
+    wrong: str | None = None
+    why: str | None = None
+    adversarial: bool = False
+    should_activate: bool | None = None
+
+
+class Result(Analysis, kw_only=True):
+    """One experiment. `lever` is "table" for trials that were made elsewhere."""
+
+    schema: int = 1
+    id: str
+    name: str
+    lever: str
+    simulated: bool
+    report: str
+    started_at: str
+    k: int
+    stop: str
+    margin: float
+    hypothesis: str | None = None
+    sweep_id: str | None = None
+    stopped: str | None = None  # why an incomplete run ended
+    spent_usd: float | None = None  # retries and the judge included
+    cost_estimated: bool = False
+    settings: dict[str, dict[str, str]] = {}  # by arm: what the lever set, as label and value
+    cases: list[CaseSummary] = []
+    judgements: list[Judgement] = []
+    commands: dict[str, str] = {}  # those that apply of "repeat", "resume" and "settle"
+    manifest: dict[str, Any] = {}
+
+
+class SweepJob(Record, kw_only=True):
+    """One job of a sweep, with the overrides that set it apart."""
+
+    overrides: list[str]
+    result: Result
+
+
+class SweepResult(Record, kw_only=True):
+    """A sweep. Its `confounds` are about comparing one job with another, not about any job's own verdict."""
+
+    schema: int = 1
+    id: str
+    started_at: str
+    complete: bool
+    simulated: bool
+    confounded: bool
+    confounds: list[str]
+    report: str
+    jobs: list[SweepJob]
