@@ -1,0 +1,145 @@
+"""Figures and users' text as a reader sees them."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+from scorers.result import Estimate, Interval
+from scorers.trial import RATES
+
+NOT_MEASURED = "–"
+METRIC_NAMES = {
+    "passed": "Pass rate",
+    "lint": "Lint passes",
+    "build": "Build passes",
+    "diff_lines": "Diff lines",
+    "cost_usd": "Cost",
+    "input_tokens": "Input tokens",
+    "output_tokens": "Output tokens",
+    "turns": "Turns",
+    "seconds": "Time",
+    "value": "Value",
+}
+
+# Control characters but tab and newline, those that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """The text with every character that would act on a display spelt out as its escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def count(total: int, noun: str) -> str:
+    return f"{total:,} {noun}{'' if total == 1 else 's'}"
+
+
+def metric_name(metric: str) -> str:
+    return METRIC_NAMES.get(metric, metric)
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, so that what is not zero never reads as zero."""
+    size = abs(value)
+    if not 1e-5 <= size < 1e12:
+        text = f"{size:.{digits}g}"
+    else:
+        decimals = max(0, digits - 1 - math.floor(math.log10(size)))
+        text = f"{size:,.{decimals}f}"
+        text = text.rstrip("0").rstrip(".") if decimals else text
+    return "−" + text if value < 0 else text
+
+
+def percent(rate: float | None) -> str:
+    """Only all and none read as 100% and 0%."""
+    if rate is None:
+        return NOT_MEASURED
+    if 0.99 < rate < 1 and not math.isclose(rate, 1):
+        return f"{min(rate, 0.999):.1%}"
+    return number(rate * 100, 1) + "%"
+
+
+def level(ci_level: float) -> str:
+    return number(ci_level * 100) + "%"
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return NOT_MEASURED
+    size = abs(usd)
+    text = f"{size:,.2f}" if size >= 0.0995 or size == 0 else number(size, 2).ljust(4, "0")
+    return f"{'−' if usd < 0 else ''}${text}"
+
+
+def duration(seconds: float) -> str:
+    if 0 < abs(seconds) < 1:
+        return number(seconds * 1000) + " ms"
+    if abs(seconds) < 120:
+        return number(seconds) + " s"
+    return number(seconds / 60, 2) + " min" if abs(seconds) < 7200 else number(seconds / 3600, 2) + " h"
+
+
+def file_size(size: int) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{number(size / scale, 2)} {unit}"
+    return count(size, "byte")
+
+
+def moment(timestamp: str) -> str:
+    """An ISO 8601 time, to the minute."""
+    when = datetime.fromisoformat(timestamp)
+    return f"{when.astimezone(UTC) if when.tzinfo else when:%Y-%m-%d %H:%M} UTC"
+
+
+def amount(metric: str, value: float | None) -> str:
+    """A metric's level, in its own unit."""
+    if value is None:
+        return NOT_MEASURED
+    if metric in RATES:
+        return percent(value)
+    if metric == "cost_usd":
+        return money(value)
+    return duration(value) if metric == "seconds" else number(value, 4 if metric == "value" else 3)
+
+
+def hundredths(share: float) -> str:
+    """A signed share as points or percent, with no unit."""
+    return ("+" if share > 0 else "") + number(round(share * 100, 9), 2)
+
+
+def change(metric: str, effect: float | None, *, unit: str = " pts") -> str:
+    """A signed difference: percentage points for a rate, else the metric's own unit."""
+    if effect is None:
+        return NOT_MEASURED
+    return hundredths(effect) + unit if metric in RATES else ("+" if effect > 0 else "") + amount(metric, effect)
+
+
+def change_range(metric: str, ci: Interval | None) -> str:
+    return " to ".join(change(metric, end, unit="") for end in ci) if ci else NOT_MEASURED
+
+
+def relative_range(ci: Interval) -> str:
+    return " to ".join(hundredths(end) + "%" for end in ci)
+
+
+def estimate(metric: str, figure: Estimate | None) -> str:
+    """A level, followed by its interval where it has one."""
+    if figure is None or figure.value is None:
+        return NOT_MEASURED
+    ends = f" ({' to '.join(amount(metric, end) for end in figure.ci)})" if figure.ci else ""
+    return amount(metric, figure.value) + ends
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return NOT_MEASURED
+    return "< 0.001" if p < 0.001 else number(p, 2)

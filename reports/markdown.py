@@ -1,0 +1,108 @@
+"""Summaries for a pull request, and the rows of `EXPERIMENTS.md`."""
+
+import re
+from collections.abc import Iterable
+
+from reports import formats, tables, wording
+from scorers.result import Comparison, Result, SweepResult
+
+LEDGER_HEADER = """# Experiments
+
+Every experiment gets a row, negative results too; `leverlab report ID` shows one in full.
+
+| Date | ID | Name | Lever | Hypothesis | Result | Verdict | Decision |
+| --- | --- | --- | --- | --- | --- | --- | --- |
+"""
+
+_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
+# Inline markup; an underscore that is not inside a word; and what would turn an address into a link.
+_INLINE = re.compile(r"[\\`*\[\]|~$<>&]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#=+-]))")
+# GitHub finds mentions and issue numbers after it has read the escapes, so only a word joiner stops them.
+_REFERENCE = re.compile(r"@(?=\w)|#(?=\d)")
+
+
+def escape(text: str) -> str:
+    """One line of Markdown that shows as the given text, in a paragraph, list or table cell."""
+    escaped = _INLINE.sub(lambda match: _ENTITIES.get(match[0], "\\" + match[0]), formats.one_line(text))
+    return _REFERENCE.sub("\\g<0>\u2060", _BLOCK_START.sub(r"\1\\", escaped))
+
+
+def _command(label: str, command: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
+    return f"{label}:\n\n{fence}sh\n{formats.printable(command)}\n{fence}"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(map(escape, cells))} |"
+
+
+def _table(table: tables.Table) -> str:
+    rule = ("---" if column < table.first_figure else "---:" for column in range(len(table.header)))
+    return "\n".join([_row(table.header), f"| {' | '.join(rule)} |", *map(_row, table.rows)]) if table.rows else ""
+
+
+def _note(note: wording.Note) -> str:
+    return f"**{note.label}:** {escape(note.text)}"
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _banners(banners: list[wording.Banner]) -> Iterable[str]:
+    for banner in banners:
+        yield f"> **{banner.kind.capitalize()}.** {escape(banner.text)}"
+        if banner.resume:
+            yield _command(wording.COMMAND_LABELS["resume"], banner.resume)
+
+
+def _comparison(result: Result, comparison: Comparison) -> Iterable[str]:
+    yield f"### {comparison.decision} ({comparison.verdict}): {escape(wording.claim(comparison))}"
+    if lead := wording.lead(comparison):
+        yield _note(lead)
+    yield escape(wording.headline(result, comparison))
+    yield _bullets(map(escape, wording.reasons(comparison)))
+    yield _table(tables.metric_table(comparison))
+    yield _bullets(map(_note, wording.notes(result, comparison)))
+
+
+def _document(blocks: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def summary(result: Result) -> str:
+    """The text of `summary.md`."""
+    blocks = [f"## leverlab: {escape(result.name)}", *_banners(wording.banners(result))]
+    if result.hypothesis:
+        blocks.append(_note(wording.Note("Hypothesis", result.hypothesis)))
+    for comparison in result.comparisons:
+        blocks += _comparison(result, comparison)
+    if result.cautions:
+        blocks += ["### Cautions", _bullets(map(escape, result.cautions))]
+    for kind in ("settle", "repeat"):
+        if kind in result.commands:
+            blocks.append(_command(wording.COMMAND_LABELS[kind], result.commands[kind]))
+    return _document([*blocks, escape(f"Experiment {result.id} · lever {result.lever} · {wording.size(result)}")])
+
+
+def sweep_summary(sweep: SweepResult) -> str:
+    banners = _banners(wording.sweep_banners(sweep))
+    return _document([f"## leverlab sweep {escape(sweep.id)}", *banners, _table(tables.sweep_table(sweep))])
+
+
+def ledger_rows(result: Result) -> str:
+    """The experiment's row under `LEDGER_HEADER`, with its newline. Several candidates share it."""
+    comparisons = result.comparisons
+    flags = wording.flags(result)
+    cells = [
+        result.started_at[:10],
+        result.id,
+        result.name,
+        result.lever,
+        result.hypothesis or "",
+        "; ".join(f"{each.candidate} vs {each.baseline}: {tables.primary_effect(each)}" for each in comparisons),
+        "; ".join(each.verdict for each in comparisons) + (f" ({', '.join(flags)})" if flags else ""),
+        "; ".join(each.decision for each in comparisons),
+    ]
+    return _row(cells) + "\n"

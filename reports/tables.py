@@ -1,0 +1,60 @@
+"""The tables that the terminal, Markdown and HTML share, as plain text."""
+
+from typing import NamedTuple
+
+from reports import formats, wording
+from scorers.result import Comparison, MetricEffect, SweepResult
+
+
+class Table(NamedTuple):
+    """Columns are words up to `first_figure`, and figures from there on."""
+
+    header: list[str]
+    rows: list[list[str]]
+    first_figure: int = 1
+
+
+def measured(comparison: Comparison) -> dict[str, MetricEffect]:
+    """The metrics that either arm has a figure for, the primary one first."""
+    ordered = sorted(comparison.metrics.items(), key=lambda item: item[0] != comparison.primary)
+    return {name: each for name, each in ordered if each.baseline is not None or each.candidate is not None}
+
+
+def metric_table(comparison: Comparison) -> Table:
+    interval = f"{formats.level(comparison.ci_level)} interval"
+    rows = [
+        [
+            formats.metric_name(name) + (" (primary)" if name == comparison.primary else ""),
+            formats.amount(name, metric.baseline),
+            formats.amount(name, metric.candidate),
+            formats.change(name, metric.effect),
+            formats.change_range(name, metric.ci),
+        ]
+        for name, metric in measured(comparison).items()
+    ]
+    return Table(["Metric", comparison.baseline, comparison.candidate, "Difference", interval], rows)
+
+
+def primary_effect(comparison: Comparison) -> str:
+    """The primary difference and its interval, short enough for a cell."""
+    name = comparison.primary
+    metric = comparison.metrics.get(name)
+    if metric is None or metric.effect is None:
+        return "not measured"
+    ends = formats.change_range(name, metric.ci) if metric.ci else "no interval"
+    return f"{formats.metric_name(name).lower()} {formats.change(name, metric.effect)} ({ends})"
+
+
+def sweep_table(sweep: SweepResult) -> Table:
+    rows = [
+        [
+            wording.job_name(job.overrides, job.result),
+            f"{comparison.candidate} vs {comparison.baseline}",
+            primary_effect(comparison),
+            ", ".join([comparison.verdict, *wording.flags(job.result)]),
+            comparison.decision,
+        ]
+        for job in sweep.jobs
+        for comparison in job.result.comparisons
+    ]
+    return Table(["Experiment", "Arms", "Difference", "Verdict", "Decision"], rows, first_figure=5)

@@ -1,0 +1,82 @@
+"""The short summary of an experiment or a sweep."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from reports import formats, tables, wording
+from reports.terminal.console import plain_console
+from scorers.result import Comparison, Result, SweepResult
+
+_DECISION_COLOURS = {"KEEP": "green", "REVERT": "red", "REVIEW": "yellow"}
+
+
+def _line(console: Console, label: str, text: str, style: str = "bold") -> None:
+    """Left to the terminal to wrap, so that it can be copied and searched whole."""
+    console.print(Text.assemble((label, style), " " if label else "", formats.one_line(text)), soft_wrap=True)
+
+
+def _verbatim(console: Console, label: str, text: str) -> None:
+    console.print(Text.assemble((f"{label}:", "bold"), " ", (formats.printable(text), "cyan")), soft_wrap=True)
+
+
+def _banners(console: Console, banners: Iterable[wording.Banner]) -> None:
+    for banner in banners:
+        _line(console, f"{banner.kind.upper()}:", banner.text, "bold yellow")
+        if banner.resume:
+            _verbatim(console, wording.COMMAND_LABELS["resume"], banner.resume)
+
+
+def _table(console: Console, table: tables.Table) -> None:
+    if not table.rows:
+        return
+    drawn = Table(box=box.SIMPLE_HEAD, border_style="dim", collapse_padding=True, pad_edge=False)
+    for column, title in enumerate(table.header):
+        figures = column >= table.first_figure
+        drawn.add_column(Text(formats.one_line(title)), justify="right" if figures else "left", overflow="fold")
+    for row in table.rows:
+        drawn.add_row(*(Text(formats.one_line(cell)) for cell in row))
+    console.print(drawn)
+
+
+def _comparison(console: Console, result: Result, comparison: Comparison) -> None:
+    console.print()
+    if lead := wording.lead(comparison):
+        _line(console, f"{lead.label}:", lead.text)
+    _line(console, "", wording.headline(result, comparison))
+    _table(console, tables.metric_table(comparison))
+    style = f"bold {_DECISION_COLOURS[comparison.decision]}"
+    _line(console, f"{comparison.decision} (verdict: {comparison.verdict})", wording.claim(comparison) + ".", style)
+    for reason in wording.reasons(comparison):
+        _line(console, "  -", reason, "dim")
+    if notes := wording.notes(result, comparison):
+        console.print()
+        for note in notes:
+            _line(console, f"{note.label}:", note.text)
+
+
+def print_result(result: Result, *, stderr: bool = False) -> None:
+    console = plain_console(stderr=stderr)
+    console.print()
+    _line(console, formats.one_line(result.name), f"· {result.id} · {wording.size(result)}")
+    _banners(console, wording.banners(result))
+    for comparison in result.comparisons:
+        _comparison(console, result, comparison)
+    console.print()
+    for caution in result.cautions:
+        _line(console, "Caution:", caution, "bold yellow")
+    if "settle" in result.commands:
+        _verbatim(console, wording.COMMAND_LABELS["settle"], result.commands["settle"])
+    _verbatim(console, "Report", result.report)
+
+
+def print_sweep(sweep: SweepResult, *, stderr: bool = False) -> None:
+    console = plain_console(stderr=stderr)
+    console.print()
+    _line(console, "Sweep", f"{sweep.id} · {formats.count(len(sweep.jobs), 'experiment')}")
+    _banners(console, wording.sweep_banners(sweep))
+    _table(console, tables.sweep_table(sweep))
+    _verbatim(console, "Report", sweep.report)

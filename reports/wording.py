@@ -1,0 +1,210 @@
+"""The sentences that the terminal, Markdown and HTML share. All are plain text, which each medium escapes."""
+
+from typing import Literal, NamedTuple
+
+from reports import formats
+from scorers.result import ArmSummary, Comparison, Estimate, Interval, Result, SweepResult
+from scorers.trial import RATES
+
+SIMULATED = "A script stood in for the agent. The figures show how leverlab works, and say nothing of any real agent."
+COMMAND_LABELS = {"resume": "Finish it with", "settle": "To settle it", "repeat": "Repeat it with"}
+_CLAIMS = {
+    "better": "{candidate} did better than {baseline}",
+    "worse": "{candidate} did worse than {baseline}",
+    "equivalent": "{candidate} did about as well as {baseline}",
+    "inconclusive": "This run cannot tell {candidate} from {baseline}",
+    "suggestive": "{candidate} against {baseline} is only suggestive",
+}
+_RATE_VERBS = {"passed": "passed", "lint": "passed lint in", "build": "built in"}
+
+
+class Banner(NamedTuple):
+    """What a reader must know before any figure."""
+
+    kind: Literal["simulated", "confounded", "incomplete"]
+    text: str
+    resume: str | None = None
+
+
+class Note(NamedTuple):
+    label: str
+    text: str
+
+
+def sentences(*parts: str | None) -> str:
+    """Joins clauses that may lack their full stops. Their first letters stay, as they may be names."""
+    clauses = (part.strip() for part in parts if part)
+    return " ".join(clause if clause.endswith((".", "!", "?")) else clause + "." for clause in clauses)
+
+
+def confounds(result: Result) -> list[str]:
+    return list(dict.fromkeys([*result.confounds, *(text for each in result.comparisons for text in each.confounds)]))
+
+
+def banners(result: Result) -> list[Banner]:
+    found = [Banner("simulated", SIMULATED)] if result.simulated else []
+    if bundled := confounds(result):
+        found.append(Banner("confounded", sentences(*bundled, "A difference cannot be put down to any one cause")))
+    if not result.complete:
+        text = sentences(result.stopped, "Some trials are missing, so the figures may still change")
+        found.append(Banner("incomplete", text, result.commands.get("resume")))
+    return found
+
+
+def sweep_banners(sweep: SweepResult) -> list[Banner]:
+    found = []
+    if sweep.simulated:
+        mixed = not all(job.result.simulated for job in sweep.jobs)
+        found.append(Banner("simulated", sentences("This holds for the rows so marked" if mixed else None, SIMULATED)))
+    if sweep.confounded:
+        advice = "Do not rank one experiment against another; each one's own verdict is unaffected"
+        found.append(Banner("confounded", sentences(*sweep.confounds, advice)))
+    for job in sweep.jobs:
+        if not job.result.complete:
+            text = sentences(f"{job_name(job.overrides, job.result)} did not finish", job.result.stopped)
+            found.append(Banner("incomplete", text, job.result.commands.get("resume")))
+    if not sweep.complete and all(job.result.complete for job in sweep.jobs):
+        found.append(Banner("incomplete", "The sweep ended before all its experiments had run."))
+    return found
+
+
+def job_name(overrides: list[str], result: Result) -> str:
+    return " ".join(overrides) or result.name
+
+
+def flags(result: Result) -> list[str]:
+    """The banners in a word each, for a row of a list."""
+    return [banner.kind for banner in banners(result)]
+
+
+def size(result: Result) -> str:
+    """What was run, and what it cost."""
+    parts = [formats.count(sum(arm.trials for arm in result.arms), "trial")]
+    if result.cases:
+        parts.append(formats.count(len(result.cases), "case"))
+    if errors := sum(arm.errors for arm in result.arms):
+        parts.append(f"{errors:,} not scored")
+    if result.spent_usd is not None:
+        kind = "simulated spend" if result.simulated else "spent (estimated)" if result.cost_estimated else "spent"
+        parts.append(f"{formats.money(result.spent_usd)} {kind}")
+    return " · ".join(parts)
+
+
+def claim(comparison: Comparison) -> str:
+    return _CLAIMS[comparison.verdict].format(candidate=comparison.candidate, baseline=comparison.baseline)
+
+
+def _interval(comparison: Comparison, metric: str, ci: Interval | None) -> str:
+    if ci is None:
+        return "no interval: the spread cannot be estimated"
+    return f"{formats.level(comparison.ci_level)} interval {formats.change_range(metric, ci)}"
+
+
+def headline(result: Result, comparison: Comparison) -> str:
+    """Both levels, their difference, its interval and its scope, in one sentence."""
+    metric, baseline, candidate = comparison.primary, comparison.baseline, comparison.candidate
+    primary = comparison.metrics.get(metric)
+    if primary is None or primary.effect is None:
+        name = formats.metric_name(metric).lower()
+        return f"No case has a measured {name} for both {candidate} and {baseline}, so there is nothing to compare."
+    cases = sum(case.effect is not None for case in comparison.cases) or len(result.cases)
+    scope = "On this one case" if cases == 1 else f"On these {cases:,} cases" if cases else "On these cases"
+    before, after = formats.amount(metric, primary.baseline), formats.amount(metric, primary.candidate)
+    if metric in RATES:
+        levels = f"{candidate} {_RATE_VERBS[metric]} {after} of trials against {before} for {baseline}"
+    else:
+        levels = (
+            f"{formats.metric_name(metric).lower()} averaged {after} for {candidate} against {before} for {baseline}"
+        )
+    difference = formats.change(metric, primary.effect, unit=" percentage points")
+    relative = "" if primary.relative is None else f", or {formats.hundredths(primary.relative)}%"
+    return f"{scope}, {levels}: a difference of {difference} ({_interval(comparison, metric, primary.ci)}){relative}."
+
+
+def reasons(comparison: Comparison) -> list[str]:
+    """Why the decision is what it is, with any guard that the reasons do not already give."""
+    guards = [guard for guard in comparison.guards if not any(guard in reason for reason in comparison.reasons)]
+    return [*comparison.reasons, *guards]
+
+
+def arm_of(result: Result, name: str) -> ArmSummary:
+    return next(arm for arm in result.arms if arm.name == name)
+
+
+def new_cases(comparison: Comparison) -> Note | None:
+    primary = comparison.metrics.get(comparison.primary)
+    if primary is None or primary.ci_new_cases is None:
+        return None
+    unit = " points" if comparison.primary in RATES else ""
+    ends = formats.change_range(comparison.primary, primary.ci_new_cases)
+    return Note("New cases", f"On further cases like these, the mean difference could be from {ends}{unit}.")
+
+
+def cost_per_pass(result: Result, comparison: Comparison) -> Note | None:
+    arms = [arm_of(result, name) for name in (comparison.candidate, comparison.baseline)]
+    costs = [arm.cost_per_pass.value if arm.cost_per_pass else None for arm in arms]
+    if all(cost is None for cost in costs):
+        return None
+    text = " against ".join(
+        f"{'no figure' if cost is None else formats.money(cost)} for {arm.name}"
+        for arm, cost in zip(arms, costs, strict=True)
+    )
+    ratio = comparison.cost_per_pass_ratio
+    if ratio and ratio.value is not None:
+        ends = f" ({' to '.join(formats.number(end, 2) for end in ratio.ci)})" if ratio.ci else ""
+        text += f": {formats.number(ratio.value, 2)} times as much{ends}"
+    return Note("Cost per pass", sentences(text, "Costs are estimated from tokens" if result.cost_estimated else None))
+
+
+def activation(arm: ArmSummary) -> Note | None:
+    if arm.activation_rate is None:
+        return None
+    parts = [f"The skill fired in {formats.percent(arm.activation_rate)} of {arm.name} trials"]
+    if arm.triggers and arm.triggers.hit_rate:
+        parts.append(f"Where it should fire, it did in {formats.estimate('passed', arm.triggers.hit_rate)}")
+    if arm.triggers and arm.triggers.false_fire_rate:
+        parts.append(f"Where it should not, it did in {formats.estimate('passed', arm.triggers.false_fire_rate)}")
+    return Note("Activation", sentences(*parts))
+
+
+def per_protocol(comparison: Comparison) -> Note | None:
+    figure, metric = comparison.per_protocol, comparison.primary
+    if figure is None:
+        return None
+    text = "There is no figure"
+    if figure.effect is not None:
+        effect = formats.change(metric, figure.effect, unit=" points")
+        text = f"{effect} ({_interval(comparison, metric, figure.ci)}) over {formats.count(figure.trials, 'trial')}"
+    return Note("Per protocol", sentences(text, f"This is {figure.label}"))
+
+
+def judge(comparison: Comparison) -> Note | None:
+    judged = comparison.judge
+    if judged is None:
+        return None
+    text = "No pair was judged"
+    if judged.win_rate is not None:
+        rate = formats.estimate("passed", Estimate(value=judged.win_rate, ci=judged.ci))
+        pairs = formats.count(judged.pairs, "pair")
+        text = f"{comparison.candidate} won {rate} of {pairs} against {comparison.baseline}; a tie counts half"
+    unread = f"{formats.count(judged.missing, 'pair')} had no readable answer" if judged.missing else None
+    cost = f"Judging cost {formats.money(judged.cost_usd)}" if judged.cost_usd else None
+    return Note("Blind judge", sentences(text, unread, cost))
+
+
+def lead(comparison: Comparison) -> Note | None:
+    """What goes before the headline: a confounded comparison leads with the judge."""
+    return judge(comparison) if comparison.confounds or comparison.verdict == "suggestive" else None
+
+
+def notes(result: Result, comparison: Comparison) -> list[Note]:
+    """The secondary evidence, less whatever leads."""
+    found = [
+        new_cases(comparison),
+        cost_per_pass(result, comparison),
+        activation(arm_of(result, comparison.baseline)),
+        activation(arm_of(result, comparison.candidate)),
+        per_protocol(comparison),
+        None if lead(comparison) else judge(comparison),
+    ]
+    return [note for note in found if note]
