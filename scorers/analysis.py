@@ -1,0 +1,57 @@
+"""All that follows from a design and its trials."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from scorers import confounds, effects, guards
+from scorers.arms import cost_per_pass_ratio, judge_result, summarise_arm
+from scorers.cautions import cautions
+from scorers.design import Design
+from scorers.result import Analysis, Comparison
+from scorers.schedule import owed
+from scorers.tally import Tally
+from scorers.trial import Judgement
+from scorers.verdict import conclude
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def analyze(design: Design, trials: "DataFrame", judgements: Sequence[Judgement] = ()) -> Analysis:
+    """Compare each candidate with the baseline. `trials` has `case_id`, `arm` and any metrics, and may be partial."""
+    tally = Tally(design, trials)
+    complete = bool(tally.scored.all() and not owed(tally).any())
+    comparisons = [_compare(tally, candidate, judgements, complete) for candidate in range(1, len(design.arms))]
+    return Analysis(
+        complete=complete,
+        confounds=list(dict.fromkeys(confound for comparison in comparisons for confound in comparison.confounds)),
+        cautions=cautions(tally),
+        arms=[summarise_arm(tally, arm) for arm in range(len(design.arms))],
+        comparisons=comparisons,
+    )
+
+
+def _compare(tally: Tally, candidate: int, judgements: Sequence[Judgement], complete: bool) -> Comparison:
+    design, name = tally.design, str(tally.design.arms[candidate])
+    contrast = tally.contrast(design.primary, candidate)
+    alpha = contrast.level.alpha if contrast else design.alpha
+    regressed = guards.regressed_cases(tally, candidate)
+    comparison = Comparison(
+        baseline=str(design.baseline),
+        candidate=name,
+        primary=design.primary,
+        verdict="inconclusive",
+        decision="REVIEW",
+        reasons=[],
+        ci_level=1 - design.alpha,
+        metrics=effects.metric_effects(tally, candidate),
+        confounds=confounds.within(tally, candidate),
+        cases=effects.case_effects(tally, contrast, regressed) if contrast else [],
+        looks=effects.looks(tally, candidate),
+        cost_per_pass_ratio=cost_per_pass_ratio(tally, candidate, alpha),
+        per_protocol=effects.per_protocol(tally, candidate),
+        judge=judge_result([judgement for judgement in judgements if judgement.candidate == name], design.alpha),
+    )
+    comparison.guards = guards.tripped(tally, candidate, comparison, regressed, complete)
+    conclude(tally, candidate, comparison, contrast)
+    return comparison

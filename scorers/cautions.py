@@ -1,0 +1,98 @@
+"""What a reader should know about the trials before trusting a verdict."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from scorers.design import CODE_LEVERS
+from scorers.stats.cells import Flags
+from scorers.tally import BASELINE, Tally
+from scorers.trial import RATES
+from scorers.wording import LABELS, counted, hundredths, listed
+
+FEW_CASES = 10
+RECORDED_LISTS = {"tampered": "changed protected files", "denied": "had tool calls denied by the set-up"}
+
+
+def cautions(tally: Tally) -> list[str]:
+    design, found = tally.design, []
+    for arm in range(len(design.arms)):
+        found += _conduct(tally, arm)
+    for candidate in range(1, len(design.arms)):
+        found += [*_unshared_cases(tally, candidate), *_missing_trials(tally, candidate)]
+        contrast = tally.contrast(design.primary, candidate)
+        if contrast and contrast.deterministic:
+            found.append(
+                f"Every repeat gave the same result, so the evidence is the number of cases "
+                f"({len(contrast.cases)}), not of trials."
+            )
+    if design.lever in CODE_LEVERS and len(design.cases) < FEW_CASES:
+        found.append(f"With {counted(len(design.cases), 'case')}, fewer than {FEW_CASES}, much goes untested.")
+    if (tally.numbers("cost_estimated") == 1).any():
+        found.append("Costs are estimated from token counts and list prices; the CLI did not report them.")
+    return list(dict.fromkeys(found))
+
+
+def unused_skill(tally: Tally, arm: int) -> str | None:
+    """Why the arm's skill was not put to the test, if it was not."""
+    for column, fault in (("skill_loaded", "was never loaded by the CLI"), ("activated", "never fired")):
+        if arm == BASELINE and not (tally.numbers("skill_loaded")[tally.rows(arm)] == 1).any():
+            return None  # it may have no skill at all
+        seen = tally.numbers(column)[tally.rows(arm) & _meant_to_fire(tally)]
+        if (seen == 0).any() and not (seen == 1).any():
+            return f"The skill in {tally.design.arms[arm]} {fault}, so these trials do not show what it does when used."
+    return None
+
+
+def rows_with(tally: Tally, column: str, arm: int) -> Flags:
+    """The arm's trials that have anything in a column of lists."""
+    return tally.rows(arm) & np.array([entry is not None and len(entry) > 0 for entry in tally.column(column)], bool)
+
+
+def _meant_to_fire(tally: Tally) -> Flags:
+    meant = np.array([tally.design.should_activate.get(case, True) for case in tally.design.cases], bool)
+    return meant[tally.case]
+
+
+def _conduct(tally: Tally, arm: int) -> Iterator[str]:
+    of_arm = f"of {tally.rows(arm).sum()} trials of {tally.design.arms[arm]}"
+    for column, deed in RECORDED_LISTS.items():
+        if (rows := rows_with(tally, column, arm)).any():
+            names = sorted({str(name) for entry in tally.column(column)[rows] for name in entry})
+            yield f"{rows.sum()} {of_arm} {deed}: {listed(names)}."
+    unloaded = (tally.numbers("skill_loaded")[tally.rows(arm)] == 0).sum()
+    if unused := unused_skill(tally, arm):
+        yield unused
+    elif unloaded and arm != BASELINE:
+        yield f"The CLI did not load the skill in {unloaded} {of_arm}."
+
+
+def _unshared_cases(tally: Tally, candidate: int) -> Iterator[str]:
+    design = tally.design
+    measured = tally.count(~np.isnan(tally.numbers(design.primary))) > 0
+    for arm in (BASELINE, candidate):
+        if names := [design.cases[case] for case in np.flatnonzero(~measured[arm] & tally.count().any(0))]:
+            yield (
+                f"{design.arms[arm]} has no {LABELS[design.primary]} for {counted(len(names), 'case')}, "
+                f"left out of its comparison: {listed(names)}."
+            )
+
+
+def _missing_trials(tally: Tally, candidate: int) -> Iterator[str]:
+    """The effect if every missing value had gone one arm's way, and then the other's."""
+    design, values = tally.design, tally.numbers(tally.design.primary)
+    arms = [BASELINE, candidate]
+    attempts, lost = tally.count()[arms], tally.count(np.isnan(values))[arms]
+    shared = attempts.all(0)
+    if not lost[:, shared].any() or np.isnan(values).all():
+        return
+    rate = design.primary in RATES
+    least, most = (0, 1) if rate else (np.nanmin(values), np.nanmax(values))
+    low, high = (tally.cells(np.nan_to_num(values, nan=fill)).mean[arms][:, shared].mean(1) for fill in (least, most))
+    ends = low[1] - high[0], high[1] - low[0]
+    span = " to ".join(hundredths(end, "+") if rate else f"{end:+.3g}" for end in ends)
+    yield (
+        f"{counted(lost[0].sum(), 'trial')} of {design.baseline} and {lost[1].sum()} of {design.arms[candidate]} "
+        f"have no {LABELS[design.primary]}. Depending on how they would have gone, the effect could be {span}"
+        f"{' percentage points' if rate else ', if they lay within the range of the others'}."
+    )

@@ -1,0 +1,74 @@
+"""What else differed besides the lever, judged from what really ran. An unknown value is not a difference."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from scorers.design import TABLE_LEVER
+from scorers.result import Result
+from scorers.wording import listed
+
+if TYPE_CHECKING:
+    from scorers.tally import Tally
+
+FACTORS = {"cli": "CLI", "cli_version": "CLI version", "model": "model"}
+BUNDLED = "A CLI brings its own prompts, tools and defaults, so no one of them can be given the credit."
+
+
+def within(tally: "Tally", candidate: int) -> list[str]:
+    """The confounds of one candidate's comparison with the baseline."""
+    design, found = tally.design, []
+    names = design.baseline, design.arms[candidate]
+    seen = {column: [tally.labels(column, tally.rows(arm)) for arm in (0, candidate)] for column in FACTORS}
+    for column, by_arm in seen.items():
+        for name, values in zip(names, by_arm, strict=True):
+            if len(values) > 1:
+                found.append(f"The {FACTORS[column]} changed during the experiment in {name}: {listed(values)}.")
+    differing = {
+        column: f"{FACTORS[column]} ({listed(base)} against {listed(other)})"
+        for column, (base, other) in seen.items()
+        if base and other and base != other
+    }
+    arms = f"{names[0]} and {names[1]}"
+    if "cli" in differing or design.lever == "cli":
+        bundle = [differing.get("cli", "CLI"), *([differing["model"]] if "model" in differing else [])]
+        return [*found, f"{arms} differ in {' and '.join(bundle)}. {BUNDLED}"]
+    factors = list(differing.values())
+    if design.lever not in (None, TABLE_LEVER) and not (design.lever == "model" and "model" in differing):
+        if design.lever == "none" and factors:
+            return [*found, f"{arms} should be identical, but differ in {' and '.join(factors)}."]
+        factors.insert(0, str(design.lever))
+    if len(factors) > 1:
+        found.append(f"{arms} differ in more than one thing: {' and '.join(factors)}.")
+    return found
+
+
+def across(jobs: Sequence[Result]) -> list[str]:
+    """Why one job of a sweep or of the history cannot be compared with another. Each job's own verdict stands."""
+    factors = [_factors(job) for job in jobs]
+    found = []
+    if clis := _differing(job["CLI"] for job in factors):
+        found.append(f"These experiments ran on different CLIs ({listed(clis)}). {BUNDLED}")
+    varied = [name for name in (factors[0] if factors else {}) if _differing(job[name] for job in factors)]
+    if len(varied) > 1:
+        found.append(
+            f"These experiments differ in more than one thing: {', '.join(varied)}. "
+            "A difference between two of them may come from any of these."
+        )
+    return found
+
+
+def _factors(job: Result) -> Mapping[str, frozenset[str]]:
+    settings = (f"{label}={value}" for setting in job.settings.values() for label, value in setting.items())
+    # A model or a CLI that the lever sets is counted once, under its own name.
+    lever = [] if job.lever == TABLE_LEVER else [job.lever, *([] if job.lever in FACTORS else settings)]
+    return {
+        "CLI": frozenset(cli for arm in job.arms for cli in arm.clis),
+        "model": frozenset(model for arm in job.arms for model in arm.models),
+        "lever": frozenset(lever),
+        "cases": frozenset(case.id for case in job.cases),
+    }
+
+
+def _differing(values: Iterable[frozenset[str]]) -> list[str]:
+    known = {value for value in values if value}
+    return sorted(frozenset().union(*known)) if len(known) > 1 else []

@@ -1,0 +1,86 @@
+"""A frame of trials, indexed by the design's arms and cases. Any column may be absent, and any value missing."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scorers.design import CODE_LEVERS, Design
+from scorers.stats.cells import Cells, Flags, Floats, Pair, summarise
+from scorers.stats.stopping import Level
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+BASELINE = 0
+
+
+class Tally:
+    """Arms and cases are positions in the design. Rows of any other arm or case are left out."""
+
+    def __init__(self, design: Design, trials: "DataFrame") -> None:
+        if len(trials) and not {"case_id", "arm"} <= set(trials.columns):
+            raise ValueError("the trials lack a case_id or an arm column. Give both, beside the metrics.")
+        self.design, self._trials = design, trials
+        self.shape = len(design.arms), len(design.cases)
+        arm, case = self._positions("arm", design.arms), self._positions("case_id", design.cases)
+        self._known = (arm >= 0) & (case >= 0)
+        self.arm, self.case = arm[self._known], case[self._known]
+        self.scored: Flags = self.column("status") != "error"
+        self._numbers: dict[str, Floats] = {}
+
+    def column(self, name: str) -> NDArray[np.object_]:
+        if name not in self._trials:
+            return np.full(len(self.arm), None)
+        return self._trials[name].to_numpy(object, na_value=None)[self._known]
+
+    def numbers(self, name: str) -> Floats:
+        """NaN where a value is missing or its trial was not scored."""
+        if name not in self._numbers:
+            values = self.column(name).astype(float)
+            self._numbers[name] = np.where(self.scored & np.isfinite(values), values, np.nan)
+        return self._numbers[name]
+
+    def rows(self, arm: int) -> Flags:
+        """The arm's scored trials."""
+        return np.asarray(self.scored & (self.arm == arm))
+
+    def labels(self, name: str, rows: Flags) -> list[str]:
+        return sorted({str(label) for label in self.column(name)[rows] if label is not None})
+
+    def count(self, rows: Flags | slice = slice(None)) -> NDArray[np.intp]:
+        """Trials by arm and case."""
+        cells = (self.arm * self.shape[1] + self.case)[rows]
+        return np.bincount(cells, minlength=self.shape[0] * self.shape[1]).reshape(self.shape)
+
+    def cells(self, values: Floats) -> Cells:
+        rows = ~np.isnan(values)
+        return summarise((self.arm * self.shape[1] + self.case)[rows], values[rows], self.shape)
+
+    def contrast(self, metric: str, candidate: int, rows: Flags | None = None) -> "Contrast | None":
+        """None where no case has the metric in both arms."""
+        values = self.numbers(metric)
+        cells = self.cells(values if rows is None else np.where(rows, values, np.nan))
+        shared = np.flatnonzero((cells.n[BASELINE] > 0) & (cells.n[candidate] > 0))
+        if not len(shared):
+            return None
+        return Contrast(self.design, metric, shared, Pair(cells[BASELINE, shared], cells[candidate, shared]))
+
+    def _positions(self, column: str, names: Sequence[Any]) -> NDArray[np.intp]:
+        position = {str(name): index for index, name in enumerate(names)}
+        labels = self._trials[column].tolist() if len(self._trials) else []
+        return np.array([position.get(str(label), -1) for label in labels], np.intp)
+
+
+class Contrast:
+    """One metric in the baseline and one candidate, over the cases that both have measured."""
+
+    def __init__(self, design: Design, metric: str, cases: NDArray[np.intp], observed: Pair) -> None:
+        self.metric, self.cases, self.observed = metric, cases, observed
+        self.repeats = int(min(observed.baseline.n.min(), observed.candidate.n.min()))
+        repeated = max(observed.baseline.n.max(), observed.candidate.n.max()) > 1
+        # Code that answers alike every time has been tried once on each case, however often it ran.
+        self.deterministic = bool(design.lever in CODE_LEVERS and repeated and observed.constant)
+        self.pair = observed.once() if self.deterministic else observed
+        self.level = Level(design.alpha) if self.deterministic else Level.of(design, observed)

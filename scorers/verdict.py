@@ -1,0 +1,143 @@
+"""From a comparison's figures to its verdict, its decision and the reasons for both."""
+
+import math
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from scorers.cautions import rows_with, unused_skill
+from scorers.design import TABLE_LEVER, Design
+from scorers.result import Comparison, Decision, Interval, MetricEffect, Verdict
+from scorers.stats.means import MeanDifference
+from scorers.stats.stopping import Level, standing
+from scorers.tally import BASELINE, Contrast, Tally
+from scorers.trial import RATES
+from scorers.wording import LABELS, counted, hundredths, size, unit
+
+LIKELY = 0.8
+MOST_K = 10_000
+
+
+def conclude(tally: Tally, candidate: int, comparison: Comparison, contrast: Contrast | None) -> None:
+    """Fill in the verdict, the decision, the reasons and `next_k`."""
+    design, primary = tally.design, comparison.metrics[comparison.primary]
+    if contrast is None:
+        comparison.reasons = [f"No case has a {LABELS[design.primary]} in both arms, so there is nothing to compare."]
+        return
+    verdict, reasons = _read_interval(design, primary), [_finding(design, primary, contrast, comparison.ci_level)]
+    if verdict in ("equivalent", "inconclusive"):
+        if blind := _why_blind(tally, candidate, contrast):
+            verdict = "inconclusive"
+            reasons.append(blind)
+        elif verdict == "equivalent":
+            reasons.append(f"Any difference is within the margin of {size(design.primary, design.margin)}.")
+        else:
+            comparison.next_k = None if contrast.deterministic else _settling_k(design, contrast)
+            reasons += _why_open(design, primary, contrast, comparison.next_k)
+    elif primary.ci_new_cases is None or primary.ci_new_cases[0] <= 0 <= primary.ci_new_cases[1]:
+        reasons.append("It is not shown that this carries over to other cases.")
+    if comparison.confounds and verdict != "inconclusive":
+        reasons.append(f"This looks {verdict}, but the comparison is confounded, so it is only suggestive.")
+        verdict = "suggestive"
+    decision, why = _decide(verdict, comparison)
+    comparison.verdict, comparison.decision, comparison.reasons = verdict, decision, [*reasons, *why]
+
+
+def _margin_interval(design: Design, primary: MetricEffect) -> Interval | None:
+    """The interval in the margin's units."""
+    return primary.ci if design.primary in RATES or primary.ci == (0, 0) else primary.relative_ci
+
+
+def _read_interval(design: Design, primary: MetricEffect) -> Verdict:
+    if primary.ci is None:
+        return "inconclusive"
+    if primary.ci[0] > 0 or primary.ci[1] < 0:
+        return "better" if (primary.ci[1] < 0) == primary.lower_is_better else "worse"
+    span = _margin_interval(design, primary)
+    return "equivalent" if span and -design.margin < span[0] and span[1] < design.margin else "inconclusive"
+
+
+def _decide(verdict: Verdict, comparison: Comparison) -> tuple[Decision, list[str]]:
+    if verdict == "worse":
+        return "REVERT", []
+    why = []
+    if verdict == "equivalent":
+        cost = comparison.metrics.get("cost_usd")
+        if cost is None:
+            return "REVIEW", ["The cost is not known, so it cannot break the tie."]
+        if cost.ci is None or cost.ci[1] >= 0:
+            return "REVERT", ["It is not clearly cheaper, so it brings nothing."]
+        why = [f"It is clearly cheaper, by {size('cost_usd', cost.relative or 0)}."]
+    elif verdict != "better":
+        return "REVIEW", []
+    return ("REVIEW", [*why, "It needs a review because a guard tripped."]) if comparison.guards else ("KEEP", why)
+
+
+def _finding(design: Design, primary: MetricEffect, contrast: Contrast, level: float) -> str:
+    metric, effect, cases = design.primary, float(contrast.pair.effect), len(contrast.cases)
+    share, span = (effect, primary.ci) if metric in RATES else (primary.relative, primary.relative_ci)
+    amount = f"{abs(effect):.3g}" if share is None else size(metric, share)
+    change = "the same" if abs(effect) < 1e-12 else f"{amount} {'higher' if effect > 0 else 'lower'}"
+    scope = "this case" if cases == 1 else f"these {cases:,} cases"
+    sentence = f"On {scope}, the candidate's {LABELS[metric]} is {change}"
+    if span:
+        ends = f"{hundredths(span[0], '+')} to {hundredths(span[1], '+')}{unit(metric).removeprefix(' percentage')}"
+    elif primary.ci:
+        ends = f"{primary.ci[0]:+.3g} to {primary.ci[1]:+.3g}"
+    else:
+        return f"{sentence}."
+    return f"{sentence} ({100 * level:.4g}% interval: {ends})."
+
+
+def _why_blind(tally: Tally, candidate: int, contrast: Contrast) -> str | None:
+    """Why these trials could not have shown a difference, so that finding none says nothing."""
+    design = tally.design
+    if unused := unused_skill(tally, candidate):
+        return unused
+    if any(2 * rows_with(tally, "denied", arm).sum() > tally.rows(arm).sum() for arm in (BASELINE, candidate)):
+        return "Most trials of an arm had tool calls denied, which may hide a difference. Allow them and run again."
+    if design.primary in RATES and not (contrast.pair.baseline.mean.any() or contrast.pair.candidate.mean.any()):
+        return "Every trial failed in both arms, so these cases could not show a difference. Add easier cases."
+    if design.primary == "passed" and {design.cases[case] for case in contrast.cases} <= {*design.passing_at_base}:
+        return "The tests pass with no work done, so they could not show a difference. Add tests that fail at first."
+    return None
+
+
+def _why_open(design: Design, primary: MetricEffect, contrast: Contrast, next_k: int | None) -> list[str]:
+    if primary.ci is None:
+        reasons = ["There are too few trials to tell a difference from noise."]
+    else:
+        reasons = [
+            f"That allows both no difference and one beyond the margin of {size(design.primary, design.margin)}."
+        ]
+    if contrast.deterministic:
+        return [*reasons, "Repeats all agree, so only more cases can settle it."]
+    if design.stop == "early" and standing(design, contrast.pair, contrast.level).futile:
+        reasons.append(f"Going on to k={design.k} was unlikely to settle it.")
+    if next_k is None:
+        return [*reasons, "No practical number of trials is likely to settle it. Widen the margin."]
+    trials = counted(2 * next_k * len(contrast.cases), "trial")
+    fresh = "A fresh table" if design.lever == TABLE_LEVER else "A fresh experiment"
+    return [*reasons, f"{fresh} with k={next_k} ({trials} for these two arms) would be likely to settle it."]
+
+
+def _settling_k(design: Design, contrast: Contrast) -> int | None:
+    """The least k that is likely to reach a verdict, averaged over the true effects that this result allows."""
+    pair, margin = contrast.pair, design.margin
+    if design.primary in RATES:
+        passes = pair.baseline.mean * pair.baseline.n + pair.candidate.mean * pair.candidate.n
+        rate = (passes + 0.5) / (pair.baseline.n + pair.candidate.n + 1)
+        error = math.sqrt((rate * (1 - rate)).mean() * pair.noise)
+    else:
+        difference = MeanDifference(pair)
+        error, margin = float(difference.error), margin * abs(float(pair.baseline.average))
+        if difference.constant or math.isnan(error):
+            return max(10, 2 * design.k)
+    sizes = np.unique(np.geomspace(design.k + 1, max(MOST_K, design.k + 1), 400).round())
+    errors = (error * np.sqrt(2 / (sizes * pair.cases) / pair.noise))[:, None]
+    reach = -ndtri(Level(design.alpha, 1 if design.stop == "fixed" else 50).alpha / 2) * errors
+    truths = float(pair.effect) + error * ndtri(np.linspace(0.005, 0.995, 100))
+    inner = np.clip(margin - reach, 0, reach)  # an estimate is open when it lies between this and `reach`
+    open_chance = sum(ndtr((reach - side) / errors) - ndtr((inner - side) / errors) for side in (truths, -truths))
+    enough = sizes[np.mean(open_chance, axis=1) <= 1 - LIKELY]
+    return int(enough[0]) if len(enough) else None
