@@ -4,7 +4,7 @@ import math
 import re
 from datetime import UTC, datetime
 
-from scorers.result import Estimate, Interval
+from scorers.result import EffectSize, Estimate, Interval
 from scorers.trial import RATES
 
 NOT_MEASURED = "–"
@@ -20,6 +20,7 @@ METRIC_NAMES = {
     "seconds": "Time",
     "value": "Value",
 }
+_EFFECT_SIZE_NAMES = {"cohen_h": "Cohen’s h", "hedges_g": "Hedges’ g", "hedges": "Hedges’ g"}
 
 # Control characters but tab and newline, those that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -127,8 +128,10 @@ def change_range(metric: str, ci: Interval | None) -> str:
     return " to ".join(change(metric, end, unit="") for end in ci) if ci else NOT_MEASURED
 
 
-def relative_range(ci: Interval) -> str:
-    return " to ".join(hundredths(end) + "%" for end in ci)
+def effect_size(size: EffectSize | None) -> str:
+    if size is None or size.value is None:
+        return NOT_MEASURED
+    return f"{_EFFECT_SIZE_NAMES.get(size.name, size.name)} {number(round(size.value, 2))}"
 
 
 def estimate(metric: str, figure: Estimate | None) -> str:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from reports import formats, wording
-from scorers.result import Comparison, MetricEffect, SweepResult
+from scorers.result import Comparison, Interval, MetricEffect, SweepResult
 
 
 class Table(NamedTuple):
@@ -35,14 +35,17 @@ def metric_table(comparison: Comparison) -> Table:
     return Table(["Metric", comparison.baseline, comparison.candidate, "Difference", interval], rows)
 
 
+def effect_text(name: str, effect: float, ci: Interval | None) -> str:
+    """A difference and its interval, short enough for a cell."""
+    ends = formats.change_range(name, ci) if ci else "no interval"
+    return f"{formats.metric_name(name).lower()} {formats.change(name, effect)} ({ends})"
+
+
 def primary_effect(comparison: Comparison) -> str:
-    """The primary difference and its interval, short enough for a cell."""
-    name = comparison.primary
-    metric = comparison.metrics.get(name)
+    metric = comparison.metrics.get(comparison.primary)
     if metric is None or metric.effect is None:
         return "not measured"
-    ends = formats.change_range(name, metric.ci) if metric.ci else "no interval"
-    return f"{formats.metric_name(name).lower()} {formats.change(name, metric.effect)} ({ends})"
+    return effect_text(comparison.primary, metric.effect, metric.ci)
 
 
 def sweep_table(sweep: SweepResult) -> Table:

@@ -1,20 +1,6 @@
-"""Self-contained HTML pages."""
+"""Self-contained HTML pages, which make no network request."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from reports.html.experiment import write_experiment
+from reports.html.overviews import write_history, write_sweep
 
-from reports.html.page import write_page
-from scorers.result import Result, SweepResult
-from scorers.trial import Trial
-
-
-def write_experiment(result: Result, trials: Sequence[Trial], folder: Path) -> None:
-    write_page("plain.html", folder / "report.html", results=[result])
-
-
-def write_sweep(sweep: SweepResult, folder: Path) -> None:
-    write_page("plain.html", folder / "report.html", results=[job.result for job in sweep.jobs])
-
-
-def write_history(results: Sequence[Result], path: Path, confounds: Mapping[str, list[str]]) -> None:
-    write_page("plain.html", path, results=results)
+__all__ = ["write_experiment", "write_history", "write_sweep"]

@@ -2,11 +2,41 @@
 
 import uuid
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 import jinja2
+import msgspec
+from markupsafe import Markup
 
 from reports import formats, tables, wording
+
+REPORT_FILE = "report.html"
+# base.css has a colour for the baseline, numbered 0, and this many for candidates.
+_CANDIDATE_COLOURS = 6
+
+
+def colour(arm_position: int) -> int:
+    return arm_position and (arm_position - 1) % _CANDIDATE_COLOURS + 1
+
+
+def script_json(value: object) -> Markup:
+    """JSON that no text within it can make a script element end early or run on."""
+    return Markup(msgspec.json.encode(value).replace(b"<", b"\\u003c").decode())
+
+
+def _static(*names: str) -> Markup:
+    return Markup("\n".join((files("reports.html") / "static" / name).read_text(encoding="utf-8") for name in names))
+
+
+def _plotly_js() -> Markup:
+    from plotly.offline import get_plotlyjs
+
+    return Markup(get_plotlyjs())
+
+
+def _shown(value: object) -> object:
+    return formats.printable(value) if type(value) is str else value
 
 
 @cache
@@ -14,11 +44,13 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("reports.html"),
         autoescape=True,
+        finalize=_shown,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals.update(formats=formats, tables=tables, wording=wording)
+    environment.globals.update(static=_static, plotly_js=_plotly_js, script_json=script_json)
     return environment
 
 

@@ -1,0 +1,121 @@
+"""Trials' diffs, transcripts and logs, embedded within a budget. No more than one excerpt is in memory at a time."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from markupsafe import Markup
+
+from reports import formats
+from reports.html import patches
+from reports.html.page import script_json
+from scorers.trial import CHECK_LOGS, DIFF_FILE, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, Trial
+
+
+class _Tier(NamedTuple):
+    names: tuple[str, ...]
+    share: float  # of the room that the tiers before it left
+    most: int  # bytes of any one file
+
+
+_TIERS = (
+    _Tier((DIFF_FILE,), 0.6, 300_000),
+    _Tier((TRANSCRIPT_FILE, *CHECK_LOGS.values()), 0.9, 150_000),
+    _Tier((STDERR_FILE, STDOUT_FILE), 1.0, 20_000),
+)
+_NAMES = frozenset(name for tier in _TIERS for name in tier.names)
+_BLOCK = '<script type="application/json" id="excerpt-{number}">{json}</script>\n'
+_ROOM_FOR_AN_ENTRY = 50
+_SMALLEST_EXCERPT = 120
+# A patch is read further than it is shown, to reach the files that follow a huge one.
+_PATCH_READ_AHEAD = 12
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class Evidence:
+    """`files` gives, for each trial, each file's size in words and its excerpt's number; `blocks()` fills it."""
+
+    def __init__(self, trials: Sequence[Trial], folder: Path, room: int) -> None:
+        self._folders = [os.fspath(folder / trial.folder) if trial.folder else "" for trial in trials]
+        self._sizes = [_file_sizes(path) for path in self._folders]
+        self._room = room - _ROOM_FOR_AN_ENTRY * sum(map(len, self._sizes))
+        self._numbers: dict[bytes, int] = {}
+        self.files: list[dict[str, tuple[str, int | None]]] = [{} for _ in trials]
+
+    def blocks(self) -> Iterator[Markup]:
+        """A script element for each distinct excerpt, which the page parses only when it shows it."""
+        for tier in _TIERS:
+            found = [
+                (sizes[name], trial, name)
+                for trial, sizes in enumerate(self._sizes)
+                for name in tier.names
+                if name in sizes
+            ]
+            reserved = self._room - int(self._room * tier.share)
+            # Smallest first: the room that one does not need goes to those after it.
+            for position, (size, trial, name) in enumerate(sorted(found)):
+                share = (self._room - reserved) // (len(found) - position)
+                number, block = self._embed(Path(self._folders[trial], name), min(share, tier.most))
+                self.files[trial][name] = (formats.file_size(size), number)
+                self._room -= len(block.encode())
+                yield Markup(block)
+
+    def _embed(self, path: Path, share: int) -> tuple[int | None, str]:
+        """The excerpt's number, and its element unless the page has it already. None where none can be shown."""
+        is_patch = path.name == DIFF_FILE
+        room = int(share * 0.8)  # JSON and word marks take the rest
+        while room >= _SMALLEST_EXCERPT:
+            try:
+                with path.open("rb") as file:
+                    pieces = _start(file, room * _PATCH_READ_AHEAD) if is_patch else _both_ends(file, room)
+            except OSError:
+                break
+            digest = hashlib.sha256(b"%d %d %d " % (is_patch, len(pieces), len(pieces[0])) + b"".join(pieces)).digest()
+            if digest in self._numbers:
+                return self._numbers[digest], ""
+            excerpt = _patch_excerpt(pieces, room) if is_patch else _log_excerpt(pieces)
+            block = _BLOCK.format(number=len(self._numbers), json=script_json(excerpt))
+            if (taken := len(block.encode())) <= share:
+                return self._numbers.setdefault(digest, len(self._numbers)), block
+            room = int(room * 0.9 * share / taken)
+        return None, ""
+
+
+def _file_sizes(folder: str) -> dict[str, int]:
+    try:
+        with os.scandir(folder) as entries:
+            files = (entry for entry in entries if entry.name in _NAMES and entry.is_file(follow_symlinks=False))
+            return {file.name: file.stat().st_size for file in files}
+    except OSError:
+        return {}
+
+
+def _start(file: BinaryIO, length: int) -> list[bytes]:
+    """The file in one piece, or its start and an empty second piece that stands for the rest."""
+    size = os.fstat(file.fileno()).st_size
+    return [file.read(size)] if size <= length else [file.read(length), b""]
+
+
+def _both_ends(file: BinaryIO, length: int) -> list[bytes]:
+    """The file in one piece, or its start and more of its end, where a log says how things turned out."""
+    start, *rest = _start(file, length)
+    if not rest:
+        return [start]
+    file.seek(-(length * 2 // 3), os.SEEK_END)
+    return [start[: length // 3], file.read(length * 2 // 3)]
+
+
+def _patch_excerpt(pieces: list[bytes], room: int) -> dict[str, object]:
+    files, cut = patches.parse(pieces[0], room)
+    if len(pieces) > 1 and files:
+        files[-1].cut = True
+    return {"files": files, "cut": cut or len(pieces) > 1}
+
+
+def _log_excerpt(pieces: list[bytes]) -> dict[str, object]:
+    texts = (_TERMINAL_CODE.sub("", piece.decode(errors="replace")) for piece in pieces)
+    lines = [formats.printable(text.replace("\r\n", "\n").replace("\r", "\n")) for text in texts]
+    return {"pieces": lines, "cut": len(pieces) > 1}

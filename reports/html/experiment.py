@@ -1,0 +1,62 @@
+"""One experiment's page."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from reports import formats
+from reports.html import arms, charts
+from reports.html.evidence import Evidence
+from reports.html.page import REPORT_FILE, colour, script_json, write_page
+from reports.html.records import records
+from scorers.result import Result
+from scorers.trial import CHECK_LOGS, DIFF_FILE, RATES, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, Trial
+
+# With Plotly's 5 MB, this keeps a report small enough to send by mail.
+_ROOM_FOR_DATA = 15_000_000
+_VIEWS = {
+    "Diff": [DIFF_FILE],
+    "Transcript": [TRANSCRIPT_FILE],
+    "Checks": list(CHECK_LOGS.values()),
+    "Output": [STDERR_FILE, STDOUT_FILE],
+}
+
+
+def write_experiment(result: Result, trials: Sequence[Trial], folder: Path) -> None:
+    """Writes `folder/report.html`, with excerpts of the files in each trial's own folder."""
+    colours = {arm.name: colour(position) for position, arm in enumerate(result.arms)}
+    data = {
+        "arms": [{"name": formats.one_line(name), "colour": shade} for name, shade in colours.items()],
+        "primary": next((comparison.primary for comparison in result.comparisons), "passed"),
+        "views": _VIEWS,
+        "effects": charts.effects(result, colours),
+        "rounds": charts.rounds(result, colours),
+        "money": charts.value_for_money(result, colours),
+        **records(result, trials),
+    }
+    encoded = script_json(data)
+    write_page(
+        "experiment.html",
+        folder / REPORT_FILE,
+        result=result,
+        colours=colours,
+        rates=RATES,
+        data=data,
+        encoded=encoded,
+        settings=arms.settings(result),
+        totals=arms.totals(result),
+        manifest=list(_flattened(result.manifest)),
+        evidence=Evidence(trials, folder, _ROOM_FOR_DATA - len(encoded.encode())),
+    )
+
+
+def _flattened(entries: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in entries.items():
+        if isinstance(value, Mapping) and value:
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value not in (None, [], {}):
+            text = (
+                value if isinstance(value, str) else msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+            )
+            yield f"{prefix}{key}", formats.shorten(text, 2000)

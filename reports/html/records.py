@@ -1,0 +1,179 @@
+"""The cases, trials and judgements that an experiment's page lets a reader browse."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from reports import formats
+from reports.html.budget import ceiling
+from reports.html.page import script_json
+from scorers.result import CaseSummary, Result
+from scorers.trial import METRICS, RATES, Trial
+
+# Prompts, answers and reasons share this many bytes of the page.
+_ROOM_FOR_TEXT = 3_000_000
+_LONGEST_TEXT = 20_000
+_CASE_TEXTS = {"prompt": "Prompt", "input": "Input", "expected": "Expected", "wrong": "Known wrong", "why": "Why"}
+_CHECKS = {"passed": "Tests", "lint": "Lint", "build": "Build"}
+_Clip = Callable[[str], str]
+
+
+class _Cell(Struct, kw_only=True, omit_defaults=True):
+    """One arm on one case."""
+
+    level: str = ""
+    change: str = ""
+    ci: str = ""
+    gain: float = 0  # the effect, signed so that more is better
+    regressed: bool = False
+
+
+class _Case(Struct, kw_only=True, omit_defaults=True):
+    id: str
+    texts: dict[str, str]
+    tags: list[str]
+    cells: list[_Cell]
+
+
+class _Trial(Struct, kw_only=True, omit_defaults=True):
+    case: int
+    arm: int
+    round: int
+    status: str
+    mark: str
+    values: list[float | None]  # in the order of the page's metrics
+    shown: list[str | None]
+    texts: dict[str, str] = {}
+    href: str | None = None
+
+
+def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
+    """Cases come with the regressions first; trials keep their order."""
+    arms = {arm.name: position for position, arm in enumerate(result.arms)}
+    clip = _clipper(result, trials)
+    cases = _cases(result, trials, arms, clip)
+    positions = {case_id: position for position, case_id in enumerate(cases)}
+    metrics = [name for name in METRICS if any(getattr(trial, name) is not None for trial in trials)]
+    show = cache(_show)
+    return {
+        "metrics": [
+            {"key": name, "name": _CHECKS.get(name) or formats.metric_name(name), "rate": name in RATES}
+            for name in metrics
+        ],
+        "cases": list(cases.values()),
+        "trials": [
+            _Trial(
+                case=positions[trial.case_id],
+                arm=arms[trial.arm],
+                round=trial.trial,
+                status=trial.status,
+                mark=_mark(trial),
+                values=(values := [getattr(trial, name) for name in metrics]),
+                shown=list(map(show, metrics, values)),
+                texts={label: clip(text) for label, text in _trial_texts(trial).items()},
+                href=quote(trial.folder) if trial.folder else None,
+            )
+            for trial in trials
+        ],
+        "judgements": [
+            {
+                "case": positions[each.case_id],
+                "arm": arms[each.candidate],
+                "round": each.trial,
+                "winner": each.winner,
+                "reasons": [clip(reason) for reason in each.reasons],
+            }
+            for each in result.judgements
+            if each.case_id in positions
+        ],
+    }
+
+
+def _show(metric: str, value: float | None) -> str | None:
+    if value is None:
+        return None
+    return ("pass" if value else "fail") if metric in RATES else formats.amount(metric, value)
+
+
+def _mark(trial: Trial) -> str:
+    if trial.status == "error":
+        return "error"
+    return trial.outcome or ("scored" if trial.passed is None else "pass" if trial.passed else "fail")
+
+
+def _trial_texts(trial: Trial) -> dict[str, str]:
+    used = None if trial.activated is None else "fired" if trial.activated else "did not fire"
+    texts = {
+        "Answer": "(empty)" if trial.answer == "" else trial.answer,
+        "Detail": trial.detail,
+        "Skill": "was not loaded by the CLI" if trial.skill_loaded is False else used,
+        "Changed protected files": ", ".join(trial.tampered),
+        "Tool calls denied": ", ".join(trial.denied),
+        "Ran on": " ".join(filter(None, [trial.cli, trial.cli_version, trial.model and f"({trial.model})"])),
+    }
+    return {label: text for label, text in texts.items() if text}
+
+
+def _case_texts(case: CaseSummary) -> dict[str, str]:
+    return {label: text for field, label in _CASE_TEXTS.items() if (text := getattr(case, field))}
+
+
+def _clipper(result: Result, trials: Sequence[Trial]) -> _Clip:
+    """Cuts the longest texts, as far as it takes for all of them to fit."""
+    texts = [
+        *(text for case in result.cases for text in _case_texts(case).values()),
+        *(text for trial in trials for text in _trial_texts(trial).values()),
+        *(reason for judgement in result.judgements for reason in judgement.reasons),
+    ]
+
+    @cache
+    def weight(text: str) -> int:
+        return len(script_json(formats.printable(text[:_LONGEST_TEXT])).encode())
+
+    most = max(ceiling([weight(text) for text in texts], _ROOM_FOR_TEXT), 80)
+
+    @cache
+    def clip(text: str) -> str:
+        kept = min(len(text), _LONGEST_TEXT) * min(most, weight(text)) // weight(text)
+        notice = f"… [cut: {len(text):,} characters in all]" if kept < len(text) else ""
+        return formats.printable(text[:kept]) + notice
+
+    return clip
+
+
+def _cases(result: Result, trials: Sequence[Trial], arms: dict[str, int], clip: _Clip) -> dict[str, _Case]:
+    summaries = {case.id: case for case in result.cases}
+    compared = (effect.case_id for comparison in result.comparisons for effect in comparison.cases)
+    cases = {}
+    for case_id in dict.fromkeys([*summaries, *compared, *(trial.case_id for trial in trials)]):
+        case = summaries.get(case_id) or CaseSummary(id=case_id)
+        tags = {"adversarial": case.adversarial, "skill should not fire": case.should_activate is False}
+        cases[case_id] = _Case(
+            id=formats.one_line(case_id),
+            texts={label: clip(text) for label, text in _case_texts(case).items()},
+            tags=[tag for tag, applies in tags.items() if applies],
+            cells=[_Cell() for _ in arms],
+        )
+    for comparison in result.comparisons:
+        name = comparison.primary
+        sign = -1 if name in comparison.metrics and comparison.metrics[name].lower_is_better else 1
+        for effect in comparison.cases:
+            cells = cases[effect.case_id].cells
+            if effect.baseline is not None:
+                cells[arms[comparison.baseline]].level = formats.amount(name, effect.baseline)
+            cells[arms[comparison.candidate]] = _Cell(
+                level="" if effect.candidate is None else formats.amount(name, effect.candidate),
+                change=formats.change(name, effect.effect) if effect.effect else "",
+                ci=formats.change_range(name, effect.ci) if effect.effect and effect.ci else "",
+                gain=sign * (effect.effect or 0),
+                regressed=effect.regressed,
+            )
+    return dict(sorted(cases.items(), key=lambda item: _rank(item[1])))
+
+
+def _rank(case: _Case) -> tuple[bool, float, float]:
+    """Guards tripped, then losses, then gains, each largest first; cases with no difference come last."""
+    gains = [cell.gain for cell in case.cells]
+    return not any(cell.regressed for cell in case.cells), min(gains), -max(gains)

@@ -1,0 +1,52 @@
+// Effects and their intervals against zero and the margin. The vertical axis is in pixels.
+
+const LABEL_HEIGHT = 22;
+const MARK_HEIGHT = 18;
+const ROW_GAP = 8;
+
+function effectFigure({ title, rows }, width) {
+  const traces = [];
+  const shapes = [];
+  const annotations = [];
+  const note = (text, y, settings) => annotations.push({ text, y, xref: "paper", xanchor: "left", showarrow: false, ...settings });
+  const letters = Math.floor(width / 7);
+  let top = 0;
+  let reach = 0;
+  for (const { label, hint, margin, marks } of rows) {
+    const aside = plain(hint, Math.max(letters - label.length, 12));
+    const text = `<b>${plain(label, letters - 12)}</b>  <span style="fill: ${paint("faint")}; font-size: 11px">${aside}</span>`;
+    note(text, top + LABEL_HEIGHT / 2, { x: 0, borderpad: 0 });
+    top += LABEL_HEIGHT;
+    const span = { y0: top, y1: top + marks.length * MARK_HEIGHT };
+    if (margin) shapes.push(marginBand({ x0: -margin, x1: margin, ...span }));
+    shapes.push({ type: "line", layer: "below", x0: 0, x1: 0, ...span, line: { color: paint("faint"), width: 1 } });
+    for (const mark of marks) {
+      const y = top + MARK_HEIGHT / 2;
+      const thread = (x0, x1, color, xref) => shapes.push({ type: "line", layer: "below", xref, x0, x1, y0: y, y1: y, line: { color, width: 1 } });
+      thread(0, 1, paint("rule"), "paper");
+      if (mark.wide) thread(...mark.wide, armPaint(mark.colour), "x");
+      traces.push(intervalTrace([mark], "x", [y]));
+      note(plain(mark.text), y, { x: 1, xanchor: "right", xshift: 66 });
+      reach = Math.max(reach, margin ?? 0, ...[mark.effect, ...(mark.ci ?? []), ...(mark.wide ?? [])].map(Math.abs));
+      top += MARK_HEIGHT;
+    }
+    top += ROW_GAP;
+  }
+  const limit = (reach || 1) * 1.08;
+  const layout = {
+    height: top + 48,
+    margin: { l: 6, r: 66, t: 0, b: 48 },
+    xaxis: axis(title, { range: [-limit, limit], showgrid: false, zeroline: false, automargin: false, nticks: 7, tickangle: 0 }),
+    yaxis: { range: [top, 0], visible: false, fixedrange: true },
+    shapes,
+    annotations,
+  };
+  return { traces, layout };
+}
+
+for (const panel of data.effects) {
+  const holder = byId("effect-charts").appendChild(element("div", { class: "chart" }));
+  chart(holder, panel.title, (width) => effectFigure(panel, width));
+  if (panel.rows.some((row) => row.margin)) document.querySelector(".key-margin").hidden = false;
+  if (panel.rows.some((row) => row.marks.some((mark) => mark.wide))) document.querySelector(".key-wide").hidden = false;
+}

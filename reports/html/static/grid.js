@@ -1,0 +1,55 @@
+// The grid of cases by arms.
+
+const MOST_MARKS = 60;
+
+/** How many of the trials have each value of `key`, most common first. */
+function tally(found, key) {
+  const totals = new Map();
+  for (const value of found.map(key)) if (value) totals.set(value, (totals.get(value) ?? 0) + 1);
+  return [...totals].sort((a, b) => b[1] - a[1]);
+}
+
+function gridCell(position, cell, arm) {
+  if (!cell.trials.length) return element("td", {}, element("span", { class: "cell faint" }, "no trials"));
+  const order = Object.keys(MARK_NAMES);
+  const sorted = cell.trials.toSorted((a, b) => order.indexOf(a.mark) - order.indexOf(b.mark));
+  const inWords = (totals) => totals.map(([name, total]) => `${total} ${name}`).join(", ");
+  const outcomes = inWords(tally(sorted, (trial) => MARK_NAMES[trial.mark]));
+  const answers = tally(cell.trials, (trial) => trial.texts?.Answer);
+  const endings = inWords(tally(cell.trials, (trial) => STATUS_NAMES[trial.status]));
+  const change = cell.change && tag(cell.change, cell.gain > 0 ? "good" : "bad");
+  if (change && cell.ci) change.title = `Interval: ${cell.ci}`;
+  const marks =
+    sorted.length > MOST_MARKS
+      ? element("small", {}, outcomes)
+      : element("span", { class: "marks", role: "img", "aria-label": outcomes, title: outcomes }, sorted.map((trial) => markOf(trial.mark)));
+  const button = element(
+    "button",
+    { type: "button", class: `cell${cell.regressed ? " regressed" : ""}`, onclick: () => openCase(position, arm) },
+    element("span", { class: "level" }, element("b", {}, cell.level ?? "–"), change, cell.regressed && tag("regression", "bad")),
+    marks,
+    answers.length > 0 && data.primary !== "value" && element("small", {}, answers.slice(0, 3).map(([answer]) => answer.slice(0, 200)).join(" · ")),
+    endings && element("small", {}, endings),
+  );
+  return element("td", {}, button);
+}
+
+function caseRow(position) {
+  const { id, texts, tags, cells } = cases[position];
+  const gist = texts.Prompt ?? [texts.Input, texts.Expected].filter(Boolean).map((text) => text.slice(0, 200)).join(" → ");
+  const name = element("th", { scope: "row" }, id, tags.map((text) => tag(text)), element("small", {}, gist.slice(0, 400)));
+  return element("tr", {}, name, cells.map((cell, arm) => gridCell(position, cell, arm)));
+}
+
+function startGrid() {
+  const present = new Set(trials.map((trial) => trial.mark));
+  const legend = Object.entries(MARK_NAMES).filter(([mark]) => present.has(mark));
+  fill(byId("mark-key"), legend.map(([mark, name]) => element("span", {}, markOf(mark), name)));
+  const show = pagedRows(byId("case-rows"), 15, "case", caseRow);
+  const filter = byId("case-filter");
+  const matching = ({ id, texts, tags }) => containsEveryWord([id, ...tags, ...Object.values(texts)].join(" "), filter.value);
+  const refresh = () => show([...cases.keys()].filter((position) => matching(cases[position])));
+  filter.hidden = cases.length < 8;
+  filter.addEventListener("input", refresh);
+  refresh();
+}

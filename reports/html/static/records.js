@@ -1,0 +1,50 @@
+// An experiment's cases and trials, linked to one another.
+
+const MARK_NAMES = {
+  pass: "passed",
+  fail: "failed",
+  wrong: "known wrong answer",
+  inconclusive: "no answer",
+  scored: "scored",
+  error: "not scored",
+};
+const STATUS_NAMES = { timeout: "timed out", limit: "hit a limit", crashed: "crashed", error: "service or harness failed" };
+
+const { arms, cases, trials, metrics } = data;
+const primaryColumn = metrics.findIndex((metric) => metric.key === data.primary);
+
+for (const each of cases) for (const cell of each.cells) cell.trials = [];
+readJson("files").forEach((files, position) => Object.assign(trials[position], { files, position }));
+for (const trial of trials.toSorted((a, b) => a.round - b.round)) cases[trial.case].cells[trial.arm].trials.push(trial);
+
+const markOf = (mark) => element("i", { class: `mark is-${mark}` });
+const describe = (trial) => [`Trial ${trial.round}`, MARK_NAMES[trial.mark], STATUS_NAMES[trial.status]].filter(Boolean).join(", ");
+const textList = (texts = {}) => Object.entries(texts).map(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]);
+
+/** The baseline's and a candidate's trials that best show how they differ on a case: a pass beside a failure if possible. */
+function tellingPair(each, candidate) {
+  const [before, after] = [each.cells[0], each.cells[candidate]].map((cell) => {
+    const scored = cell.trials.filter((trial) => trial.mark !== "error");
+    return scored.length ? scored : cell.trials;
+  });
+  const passed = (trial) => trial.mark === "pass";
+  const gain = [before.find((trial) => !passed(trial)), after.find(passed)];
+  const loss = [before.find(passed), after.find((trial) => !passed(trial))];
+  const unlike = [before[0], after.find((trial) => trial.mark !== before[0]?.mark)];
+  const pairs = each.cells[candidate].gain < 0 ? [loss, gain, unlike] : [gain, loss, unlike];
+  return pairs.find((pair) => pair.every(Boolean)) ?? [before[0], after[0]];
+}
+
+/** A tripped guard, else the largest difference; among those, one with a pair whose outcomes differ. */
+function mostTelling() {
+  const contrasts = cases.flatMap((each, position) =>
+    each.cells.slice(1).map((cell, offset) => {
+      const [before, after] = tellingPair(each, offset + 1);
+      const both = Boolean(before && after);
+      const rank = [both, both && before.mark !== after.mark, Boolean(cell.regressed), Math.abs(cell.gain ?? 0), cell.trials.length + each.cells[0].trials.length];
+      return { position, candidate: offset + 1, rank };
+    }),
+  );
+  const lead = (a, b) => a.rank.map((value, place) => value - b.rank[place]).find(Boolean) ?? 0;
+  return contrasts.reduce((best, next) => (lead(next, best) > 0 ? next : best));
+}

@@ -1,0 +1,70 @@
+// One spec's effects over time. Runs are evenly spaced, as they may be minutes or months apart.
+
+/** The marks of each pair of arms, with the places of their runs. */
+function seriesOf(runs) {
+  const series = new Map();
+  runs.forEach((run, place) => {
+    for (const [name, mark] of Object.entries(run.marks)) {
+      if (!series.has(name)) series.set(name, []);
+      series.get(name).push({ ...mark, hover: [run.when, run.ranOn, mark.hover].filter(Boolean).join("\n"), place });
+    }
+  });
+  return [...series];
+}
+
+function trendFigure({ title, runs }, width) {
+  const series = seriesOf(runs);
+  const traces = series.map(([, marks], order) => {
+    const places = marks.map((mark) => mark.place + ((order - (series.length - 1) / 2) * 0.3) / series.length);
+    const line = { color: armPaint(marks[0].colour), width: 1 };
+    return intervalTrace(marks, "y", places, { mode: "lines+markers", line, customdata: marks.map((mark) => runs[mark.place].href) });
+  });
+  const starts = [...runs.keys()].filter((place) => place === 0 || runs[place].ranOn !== runs[place - 1].ranOn);
+  const dotted = { color: paint("faint"), width: 1, dash: "dot" };
+  const annotations = starts.flatMap((place, order) => {
+    const letters = Math.floor((((starts[order + 1] ?? runs.length) - place) / runs.length) * ((width - 70) / 6.5));
+    const font = { size: 11, color: paint("soft") };
+    const label = { x: place - 0.5, xanchor: "left", yref: "paper", y: 1, yanchor: "bottom", showarrow: false, font };
+    return letters > 5 && runs[place].ranOn ? [{ ...label, text: plain(runs[place].ranOn, letters) }] : [];
+  });
+  const ticks = [...runs.keys()].filter((place) => place % Math.ceil((runs.length * 110) / width) === 0);
+  const layout = {
+    height: 320,
+    margin: { l: 8, r: 8, t: 32, b: 44 },
+    xaxis: axis("", {
+      tickvals: ticks,
+      ticktext: ticks.map((place) => runs[place].when.replace(" ", "<br>")),
+      tickangle: 0,
+      range: [-0.5, runs.length - 0.5],
+      showgrid: false,
+      zeroline: false,
+    }),
+    yaxis: axis(title, { rangemode: "tozero" }),
+    shapes: starts.slice(1).map((place) => ({ type: "line", x0: place - 0.5, x1: place - 0.5, yref: "paper", y0: 0, y1: 1.08, line: dotted })),
+    annotations,
+  };
+  return { traces, layout };
+}
+
+function trendCard(trend) {
+  const holder = element("div", { class: "chart" });
+  chart(holder, `${trend.heading}, run by run`, (width) => trendFigure(trend, width), (href) => location.assign(href));
+  const simulated = trend.runs.filter((run) => run.simulated).length;
+  const flag = simulated > 0 && tag(simulated === trend.runs.length ? "simulated" : `${counted(simulated, "run")} simulated`, "simulated");
+  const key = seriesOf(trend.runs).map(([name, [{ colour }]]) => armLabel({ name, colour }));
+  return element("div", { class: "card" }, element("h3", {}, trend.heading, " ", flag), element("p", { class: "key" }, key), holder);
+}
+
+function showSpec({ confounds, trends }) {
+  byId("spec-confounds").hidden = !confounds;
+  byId("spec-confounds").querySelector("span").textContent = confounds;
+  fill(byId("trends"), trends.map(trendCard));
+}
+
+if (data.specs.length) {
+  const choice = fill(byId("spec-choice"), options(data.specs.map((spec) => spec.name)));
+  // The latest spec that has a trend to show.
+  choice.value = Math.max(0, data.specs.findIndex((spec) => spec.trends.some((trend) => trend.runs.length > 1)));
+  choice.addEventListener("change", () => showSpec(data.specs[choice.value]));
+  showSpec(data.specs[choice.value]);
+}

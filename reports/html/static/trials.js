@@ -1,0 +1,106 @@
+// Two trials of one case, side by side.
+
+const views = Object.keys(data.views).filter((view) => trials.some((trial) => data.views[view].some((name) => trial.files[name])));
+const shown = { case: 0, arms: [0, 1], pair: [], view: views[0] };
+
+function trialFacts(trial) {
+  const hasAnswer = Boolean(trial.texts?.Answer);
+  const fact = (metric, column) => {
+    const text = trial.shown[column];
+    if (text === null || (metric.key === "passed" && (hasAnswer || !views.length))) return null;
+    return element("div", {}, element("dt", {}, metric.name), element("dd", { class: metric.rate && `is-${text}` }, text));
+  };
+  const status = STATUS_NAMES[trial.status];
+  const outcome = element("b", {}, `Trial ${trial.round}: ${MARK_NAMES[trial.mark]}`);
+  return [
+    element("p", { class: "outcome" }, markOf(trial.mark), outcome, status && tag(status, "caution")),
+    element("dl", { class: "facts" }, metrics.map(fact)),
+    element("dl", { class: "texts" }, textList(trial.texts)),
+  ];
+}
+
+function drawSide(side) {
+  const name = side ? "Right" : "Left";
+  const panel = byId("sides").children[side];
+  const inCell = () => cases[shown.case].cells[shown.arms[side]].trials;
+  const body = element("div", {});
+  const picker = element("div", {});
+  const showFacts = () => fill(body, shown.pair[side] ? trialFacts(shown.pair[side]) : element("p", { class: "aside" }, "This arm has no trial of this case."));
+  function chooseTrial(trial) {
+    shown.pair[side] = trial;
+    showFacts();
+    drawView();
+  }
+  function showArm() {
+    const items = inCell().map((trial) => ({ text: trial.round, value: trial, class: `is-${trial.mark}`, title: describe(trial) }));
+    panel.className = `side colour-${arms[shown.arms[side]].colour}`;
+    fill(picker, choices(`${name} trial`, "rounds", items, shown.pair[side], chooseTrial));
+    showFacts();
+  }
+  function chooseArm({ target }) {
+    shown.arms[side] = Number(target.value);
+    shown.pair[side] = inCell().find((trial) => trial.mark !== shown.pair[1 - side]?.mark) ?? inCell()[0];
+    showArm();
+    drawView();
+  }
+  const armChoice = element("select", { "aria-label": `${name} arm`, onchange: chooseArm }, options(arms.map((arm) => arm.name)));
+  armChoice.value = shown.arms[side];
+  fill(panel, element("header", { class: "arm" }, armChoice), picker, body);
+  showArm();
+}
+
+function drawView() {
+  if (!shown.view) return;
+  const content = shown.view === "Diff" ? [diffView(shown.pair)] : data.views[shown.view].map((name) => logView(shown.pair, name));
+  fill(byId("view"), content.some(Boolean) ? content : notice("Neither trial has anything to show here."));
+  search();
+}
+
+/** Searches the pair, and dims the case's other trials that have no match. */
+function search() {
+  findMatches();
+  const pattern = searchPattern();
+  shown.arms.forEach((arm, side) => {
+    const labels = byId("sides").children[side].querySelectorAll(".rounds label");
+    cases[shown.case].cells[arm].trials.forEach((trial, place) => {
+      labels[place].classList.toggle("unmatched", Boolean(pattern) && !mentions(trial, data.views[shown.view], pattern));
+    });
+  });
+}
+
+/** Shows a case with the baseline on the left. Each of `chosen` takes the place of the trial that its side would get. */
+function showCase(position, candidate, chosen = []) {
+  Object.assign(shown, { case: position, arms: [0, candidate], pair: tellingPair(cases[position], candidate) });
+  for (const trial of chosen) shown.pair[trial.arm ? 1 : 0] = trial;
+  byId("case-choice").value = position;
+  fill(byId("case-texts"), textList(cases[position].texts));
+  [0, 1].forEach(drawSide);
+  drawView();
+}
+
+function openCase(position, arm, chosen) {
+  showCase(position, arm || shown.arms[1] || 1, chosen);
+  byId("trials").scrollIntoView();
+  byId("trials").focus({ preventScroll: true });
+}
+
+function startTrials() {
+  fill(byId("sides"), element("div", {}), element("div", {}));
+  fill(byId("case-choice"), options(cases.map((each) => each.id)));
+  byId("case-choice").addEventListener("change", ({ target }) => showCase(Number(target.value), shown.arms[1] || 1));
+  byId("evidence").hidden = !views.length;
+  const chooseView = (view) => {
+    shown.view = view;
+    drawView();
+  };
+  fill(byId("view-choice"), choices("View", "tabs", views.map((view) => ({ text: view, value: view })), shown.view, chooseView));
+  byId("search").addEventListener("input", () => {
+    search();
+    revealMatch(0);
+  });
+  byId("search").addEventListener("keydown", ({ key, shiftKey }) => key === "Enter" && revealMatch(shiftKey ? -1 : 1));
+  byId("previous-match").addEventListener("click", () => revealMatch(-1));
+  byId("next-match").addEventListener("click", () => revealMatch(1));
+  const { position, candidate } = mostTelling();
+  showCase(position, candidate);
+}
