@@ -15,7 +15,8 @@ RECORDED_LISTS = {"tampered": "changed protected files", "denied": "had tool cal
 
 
 def cautions(tally: Tally) -> list[str]:
-    design, found = tally.design, []
+    design = tally.design
+    found: list[str] = []
     for arm in range(len(design.arms)):
         found += _conduct(tally, arm)
     for candidate in range(1, len(design.arms)):
@@ -46,7 +47,8 @@ def unused_skill(tally: Tally, arm: int) -> str | None:
 
 def rows_with(tally: Tally, column: str, arm: int) -> Flags:
     """The arm's trials that have anything in a column of lists."""
-    return tally.rows(arm) & np.array([entry is not None and len(entry) > 0 for entry in tally.column(column)], bool)
+    filled = np.array([entry is not None and len(entry) > 0 for entry in tally.column(column)], bool)
+    return np.asarray(tally.rows(arm) & filled)
 
 
 def _meant_to_fire(tally: Tally) -> Flags:
@@ -71,7 +73,7 @@ def _unshared_cases(tally: Tally, candidate: int) -> Iterator[str]:
     design = tally.design
     measured = tally.count(~np.isnan(tally.numbers(design.primary))) > 0
     for arm in (BASELINE, candidate):
-        if names := [design.cases[case] for case in np.flatnonzero(~measured[arm] & tally.count().any(0))]:
+        if names := tally.case_names(~measured[arm] & tally.count().any(0)):
             yield (
                 f"{design.arms[arm]} has no {LABELS[design.primary]} for {counted(len(names), 'case')}, "
                 f"left out of its comparison: {listed(names)}."

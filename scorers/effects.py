@@ -34,8 +34,8 @@ def metric_effects(tally: Tally, candidate: int) -> dict[str, MetricEffect]:
     for metric in METRICS:
         if contrast := tally.contrast(metric, candidate):
             effects[metric] = _metric_effect(tally, contrast, candidate)
-    for metric, effect in effects.items():
-        effect.secondary, effect.lower_is_better = metric != design.primary, design.lower_is_better(metric)
+    for name, effect in effects.items():
+        effect.secondary, effect.lower_is_better = name != design.primary, design.lower_is_better(name)
     secondary = [effect for effect in effects.values() if effect.secondary and effect.p is not None]
     for effect, p in zip(secondary, holm([effect.p or 0.0 for effect in secondary]), strict=True):
         effect.p = float(p)

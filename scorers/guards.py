@@ -33,7 +33,7 @@ def regressed_cases(tally: Tally, candidate: int) -> Flags:
 
 def tripped(tally: Tally, candidate: int, comparison: Comparison, regressed: Flags, complete: bool) -> list[str]:
     design, metrics, found = tally.design, comparison.metrics, []
-    if names := [design.cases[case] for case in np.flatnonzero(regressed)]:
+    if names := tally.case_names(regressed):
         where = f"{counted(len(names), 'case')}: {listed(names)}"
         if design.lever in CODE_LEVERS:
             found.append(f"The candidate answers wrongly or fails where the baseline never does, on {where}.")

@@ -1,6 +1,7 @@
 """A frame of trials, indexed by the design's arms and cases. Any column may be absent, and any value missing."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,7 +34,8 @@ class Tally:
     def column(self, name: str) -> NDArray[np.object_]:
         if name not in self._trials:
             return np.full(len(self.arm), None)
-        return self._trials[name].to_numpy(object, na_value=None)[self._known]
+        column = self._trials[name]
+        return np.where(column.isna().to_numpy(), np.array(None), column.to_numpy(object))[self._known]
 
     def numbers(self, name: str) -> Floats:
         """NaN where a value is missing or its trial was not scored."""
@@ -48,6 +50,9 @@ class Tally:
 
     def labels(self, name: str, rows: Flags) -> list[str]:
         return sorted({str(label) for label in self.column(name)[rows] if label is not None})
+
+    def case_names(self, chosen: Flags) -> list[str]:
+        return [str(case) for case in compress(self.design.cases, chosen)]
 
     def count(self, rows: Flags | slice = slice(None)) -> NDArray[np.intp]:
         """Trials by arm and case."""

@@ -7,15 +7,13 @@ from scipy.special import ndtr, ndtri
 
 from scorers.cautions import rows_with, unused_skill
 from scorers.design import TABLE_LEVER, Design
+from scorers.power import LIKELY, MOST_K
 from scorers.result import Comparison, Decision, Interval, MetricEffect, Verdict
 from scorers.stats.means import MeanDifference
 from scorers.stats.stopping import Level, standing
 from scorers.tally import BASELINE, Contrast, Tally
 from scorers.trial import RATES
 from scorers.wording import LABELS, counted, hundredths, size, unit
-
-LIKELY = 0.8
-MOST_K = 10_000
 
 
 def conclude(tally: Tally, candidate: int, comparison: Comparison, contrast: Contrast | None) -> None:
@@ -34,8 +32,11 @@ def conclude(tally: Tally, candidate: int, comparison: Comparison, contrast: Con
         else:
             comparison.next_k = None if contrast.deterministic else _settling_k(design, contrast)
             reasons += _why_open(design, primary, contrast, comparison.next_k)
-    elif primary.ci_new_cases is None or primary.ci_new_cases[0] <= 0 <= primary.ci_new_cases[1]:
-        reasons.append("It is not shown that this carries over to other cases.")
+    else:
+        if primary.ci_new_cases is None or primary.ci_new_cases[0] <= 0 <= primary.ci_new_cases[1]:
+            reasons.append("It is not shown that this carries over to other cases.")
+        if contrast.level.share < 1:
+            reasons.append("A run that stops early tends to overstate the size, so go by the interval.")
     if comparison.confounds and verdict != "inconclusive":
         reasons.append(f"This looks {verdict}, but the comparison is confounded, so it is only suggestive.")
         verdict = "suggestive"

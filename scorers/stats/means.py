@@ -14,21 +14,25 @@ from scorers.stats.cells import Cells, Flags, Floats, Pair, last_true
 from scorers.stats.permutation import constant_p, smallest_p
 
 TINY = 1e-150  # keeps 0/0 at 0
+MOST_SHARE = 0.6  # an arm less certain than this, beside its mean, is stretched no further
+MOST_BELOW = 0.9  # of a positive mean, so that its lower limit is positive and a ratio's limits are finite
 ROUNDING = 1e-12  # a spread this small beside the values is floating-point error
 
 
 @dataclass(frozen=True)
 class _Arm:
     mean: Floats
-    error: Floats
+    variance: Floats  # of the mean
+    suspect: Floats  # the variance that may lie in this arm's long tail; without repeats, that of both arms
     positive: Flags  # only then does a spread that grows with the mean make sense
 
-    def reach(self, quantile: ArrayLike) -> tuple[Floats, Floats]:
+    def reach(self, quantile: Floats) -> tuple[Floats, Floats]:
         """How far the limits lie below and above the mean."""
-        plain = self.error * np.asarray(quantile)
-        share = np.where(self.positive, plain / np.maximum(self.mean, TINY), 0)
-        bounded = np.minimum(share, 1)
-        return plain / (1 + np.maximum(share / 2, share - 0.5)), plain * (1 + bounded + bounded**2)
+        plain, tail = quantile * np.sqrt(self.variance), quantile * np.sqrt(self.suspect)
+        size = np.where(self.positive & (self.mean > 0), self.mean, np.inf)
+        share = np.minimum(tail / size, MOST_SHARE)
+        stretch = 1 + share + 4 * share**2  # set by simulation on lognormal values with sigma up to 1
+        return np.minimum(plain / (1 + 0.4 * share), MOST_BELOW * size), np.sqrt(plain**2 + tail**2 * (stretch**2 - 1))
 
 
 class MeanDifference:
@@ -37,12 +41,15 @@ class MeanDifference:
     def __init__(self, pair: Pair) -> None:
         self.pair = pair
         positive = ((pair.baseline.mean >= 0) & (pair.candidate.mean >= 0)).all(-1)
-        variance0, variance1, self.df = _variances(pair, positive)
+        repeated = ((pair.baseline.n > 1).mean(-1) > 0.5) & ((pair.candidate.n > 1).mean(-1) > 0.5)
+        variance0, variance1, self.df = _variances(pair, positive, repeated)
         size = np.abs(pair.baseline.mean).max(-1) + np.abs(pair.candidate.mean).max(-1)
         self.error = np.sqrt(variance0 + variance1)
         self.constant = self.error <= ROUNDING * size
-        self.baseline = _Arm(pair.baseline.average, np.where(self.constant, 0, np.sqrt(variance0)), positive)
-        self.candidate = _Arm(pair.candidate.average, np.where(self.constant, 0, np.sqrt(variance1)), positive)
+        self.baseline, self.candidate = (
+            _Arm(cells.average, own * ~self.constant, np.where(repeated, own, self.error**2) * ~self.constant, positive)
+            for cells, own in ((pair.baseline, variance0), (pair.candidate, variance1))
+        )
 
     def interval(self, alpha: ArrayLike) -> tuple[Floats, Floats]:
         below, above = self._reach(self._quantile(alpha))
@@ -96,12 +103,11 @@ def _least_ratio(top_below: Floats, bottom_above: Floats) -> Floats:
     return np.asarray(top / (1 + np.sqrt(1 - top * (1 - bottom_above**2))))
 
 
-def _variances(pair: Pair, positive: Flags) -> tuple[Floats, Floats, Floats]:
+def _variances(pair: Pair, positive: Flags, repeated: Flags) -> tuple[Floats, Floats, Floats]:
     """The variance of each arm's average, and their joint degrees of freedom."""
     (parts0, df0), (parts1, df1) = _within(pair.baseline, positive), _within(pair.candidate, positive)
     total = np.maximum(parts0.sum(-1) + parts1.sum(-1), TINY)[..., None]
     satterthwaite = 1 / np.maximum(((parts0 / total) ** 2 / df0 + (parts1 / total) ** 2 / df1).sum(-1), TINY)
-    repeated = ((pair.baseline.n > 1).mean(-1) > 0.5) & ((pair.candidate.n > 1).mean(-1) > 0.5)
 
     # Without repeats, the spread of the cases' differences bounds the noise from above.
     between = pair.differences.var(-1, ddof=1) / pair.cases if pair.cases > 1 else np.full(repeated.shape, np.nan)

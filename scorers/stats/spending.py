@@ -14,8 +14,8 @@ OVERSHOOT = 0.5826  # Siegmund's mean overshoot of a boundary, in the same unit
 
 
 def spent(share: Floats) -> Floats:
-    """The share of alpha used once `share` of the information is in."""
-    return share
+    """The share of alpha used once `share` of the information is in: little while a verdict is unlikely, then most."""
+    return 11 * share**3 / (1 + 10 * share**3)
 
 
 def nominal_alpha(alpha: float, k: int, share: float) -> float:

@@ -8,12 +8,11 @@ from scipy.special import ndtr, ndtri
 from scorers.design import Design
 from scorers.stats import rates
 from scorers.stats.cells import Flags, Floats, Pair
-from scorers.stats.means import TINY, MeanDifference
+from scorers.stats.means import MeanDifference
 from scorers.stats.spending import nominal_alpha, repeated_p
 from scorers.trial import RATES
 
-FUTILE_CHANCE = 0.1
-FUTILE_FROM = 0.25
+FUTILE_CHANCE = 0.1  # a run ends once no verdict is this likely by round k
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,9 @@ class Level:
 
     @classmethod
     def of(cls, design: Design, pair: Pair) -> "Level":
-        """Experiments that are judged together must have the same counts."""
         if design.stop == "fixed":
             return cls(design.alpha)
-        return cls(design.alpha, design.k, min(1.0, 2 / (design.k * pair.cases) / float(pair.noise.max())))
+        return cls(design.alpha, design.k, min(1.0, round(2 / (design.k * pair.cases) / float(pair.noise), 12)))
 
     @property
     def alpha(self) -> float:
@@ -37,7 +35,8 @@ class Level:
 
     @property
     def continuity(self) -> float:
-        return rates.CONTINUITY
+        """Over many looks, the steps of a count fall on either side of the boundary and even out."""
+        return rates.CONTINUITY / self.looks
 
     def adjust(self, p: float) -> float:
         return p if self.looks == 1 else repeated_p(p, self.overall, self.looks, self.share)
@@ -56,35 +55,29 @@ class Standing:
 
 def standing(design: Design, pair: Pair, level: Level) -> Standing:
     """Agrees with the reported interval, without the cost of finding its ends."""
-    alpha = level.alpha
-    critical = -ndtri(alpha / 2)
+    alpha, margin = level.alpha, design.margin
     if design.primary in RATES:
-        from_zero = -ndtri(rates.p_value(pair, level.continuity, alpha) / 2)
-        from_floor = rates.score(pair, -design.margin, level.continuity)
-        from_ceiling = -rates.score(pair, design.margin, level.continuity)
+        from_zero, from_floor, from_ceiling = (rates.score(pair, at, level.continuity) for at in (0, -margin, margin))
+        different = rates.p_value(pair, level.continuity, alpha) < alpha
+        within_margin = np.minimum(from_floor, -from_ceiling) > -ndtri(alpha / 2)
     else:
-        from_zero, from_floor, from_ceiling = critical * _distances(MeanDifference(pair), alpha, design.margin)
-    different = from_zero > critical
-    within_margin = ~different & (np.minimum(from_floor, from_ceiling) > critical)
-    if not FUTILE_FROM <= level.share < 1:
-        return Standing(different, within_margin, np.zeros_like(different))
-    chance = np.fmax(
+        difference = MeanDifference(pair)
+        (low, high), (least, most) = difference.interval(alpha), difference.relative_interval(alpha)
+        different = (low > 0) | (high < 0)
+        within_margin = ((least > -margin) & (most < margin)) | ((low == 0) & (high == 0))
+        width = margin * np.abs(pair.baseline.average)
+        error = np.where(difference.constant, np.nan, difference.error)
+        from_zero, from_floor, from_ceiling = ((pair.effect - at) / error for at in (0, -width, width))
+    if level.share >= 1:
+        return Standing(different, within_margin & ~different, np.zeros_like(different))
+    chance = np.maximum(
         _chance_at_end(from_zero, level) + _chance_at_end(-from_zero, level),
-        _chance_at_end(from_floor, level) + _chance_at_end(from_ceiling, level) - 1,
+        _chance_at_end(from_floor, level) + _chance_at_end(-from_ceiling, level) - 1,
     )
-    return Standing(different, within_margin, chance < FUTILE_CHANCE)
+    return Standing(different, within_margin & ~different, chance < FUTILE_CHANCE)
 
 
 def _chance_at_end(score: Floats, level: Level) -> Floats:
     """The predictive probability, under a flat prior, that `score` ends above the last boundary."""
     last = -ndtri(nominal_alpha(level.overall, level.looks, 1) / 2)
     return np.asarray(ndtr((score - last * np.sqrt(level.share)) / np.sqrt(1 - level.share)))
-
-
-def _distances(difference: MeanDifference, alpha: float, margin: float) -> Floats:
-    """From the effect to zero and to each end of the margin, in lengths of the interval's arm on that side."""
-    effect, relative = difference.pair.effect, difference.relative
-    (low, high), (least, most) = difference.interval(alpha), difference.relative_interval(alpha)
-    gaps = np.stack([np.abs(effect), relative + margin, margin - relative])
-    arms = np.stack([np.where(effect > 0, effect - low, high - effect), relative - least, most - relative])
-    return np.asarray(gaps / np.maximum(arms, TINY))

@@ -1,0 +1,103 @@
+"""Expected trials for 80% power, against a fixed-size two-stage percentile bootstrap, on simulated pass rates.
+
+Run `python -m tests.benchmarks.trials_to_verdict`. It exits 1 if either set of designs gains less than twofold.
+"""
+
+import argparse
+import sys
+from functools import cache, partial
+
+import numpy as np
+from scipy import stats
+
+from scorers.stats.simulation import Truth, simulate
+from tests.scorers.experiments import design_for
+
+POWER, LEAST_GAIN, RESAMPLES = 0.8, 2.0, 500
+# The stopping rule's constants were chosen on TUNED alone.
+TUNED = {
+    "2 cases, +30": ([0.3, 0.5], [0.6, 0.8]),
+    "3 cases, +20": ([0.3, 0.5, 0.6], [0.5, 0.7, 0.8]),
+    "5 cases, +20": ([0.2, 0.3, 0.5, 0.6, 0.7], [0.4, 0.5, 0.7, 0.8, 0.9]),
+    "10 cases, 4 saturated, +15": (
+        [0, 0, 1, 1, 0.2, 0.3, 0.4, 0.5, 0.5, 0.6],
+        [0, 0, 1, 1, 0.45, 0.55, 0.65, 0.75, 0.75, 0.85],
+    ),
+}
+HELD_OUT = {
+    "1 case, +25": ([0.4], [0.65]),
+    "4 rare cases, +15": ([0.05, 0.1, 0.1, 0.15], [0.2, 0.25, 0.25, 0.3]),
+    "4 cases, uneven, +20": ([0.2, 0.4, 0.5, 0.7], [0.5, 0.65, 0.65, 0.8]),
+    "6 easy cases, +12": ([0.7, 0.75, 0.8, 0.8, 0.85, 0.85], [0.82, 0.87, 0.92, 0.92, 0.97, 0.97]),
+    "8 cases, +15": (np.linspace(0.1, 0.8, 8), np.linspace(0.25, 0.95, 8)),
+    "20 cases, +10": (np.linspace(0.1, 0.8, 20), np.linspace(0.2, 0.9, 20)),
+    "30 cases, 20 saturated, +7": ([0, 1] * 10 + [0.3, 0.5] * 5, [0, 1] * 10 + [0.51, 0.71] * 5),
+}
+
+
+def leverlab(truth, stop, runs, k):
+    """The chance of `better`, and the expected trials."""
+    cases = len(truth.baseline)
+    better = rounds = 0
+    for ending in simulate(design_for(cases, k=k, stop=stop), truth, runs, seed=2):
+        better += (ending.different & (ending.pair.effect > 0)).sum()
+        rounds += ending.rounds * len(ending.different)
+    return better / runs, 2 * cases * rounds / runs
+
+
+def bootstrap(truth, runs, k):
+    """Resample cases, then each drawn case's trials, and find a gain when the 95% interval lies above zero."""
+    random, cases = np.random.default_rng(2), len(truth.baseline)
+    better = 0
+    for _ in range(runs):
+        seen = random.binomial(k, [truth.baseline, truth.candidate]) / k
+        drawn = random.binomial(k, seen[:, random.integers(cases, size=(RESAMPLES, cases))])
+        better += np.quantile((drawn[1] - drawn[0]).sum(-1), 0.025) > 0
+    return better / runs, 2 * cases * k
+
+
+def at_equal_power(outlook):
+    """k and the expected trials at exactly 80% power, interpolated between the two k that straddle it."""
+    outlook = cache(outlook)
+    low, high = 1, 2
+    while outlook(high)[0] < POWER:
+        low, high = high, 2 * high
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if outlook(middle)[0] < POWER else (low, middle)
+    powers, trials = zip(outlook(low), outlook(high), strict=True)
+    return np.interp(POWER, powers, (low, high)), np.interp(POWER, powers, trials)
+
+
+def fewest_possible(truth):
+    """Wald's bound on any sequential test that knows the true rates, and runs only the cases that differ."""
+    middle = (truth.baseline + truth.candidate) / 2
+    evidence = sum(stats.entropy([arm, 1 - arm], [middle, 1 - middle]) for arm in (truth.baseline, truth.candidate))
+    return 2 * stats.entropy([POWER, 1 - POWER], [0.025, 0.975]) / evidence[evidence > 0].mean()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=10_000, help="simulated experiments; a fifth for the bootstrap")
+    runs = parser.parse_args().runs
+    print("| design | bootstrap | fixed | early | its k | bootstrap ÷ early | fixed ÷ early | bootstrap ÷ bound |")
+    print("| --- " * 8 + "|")
+    gains = []
+    for title, designs in (("tuned", TUNED), ("held out", HELD_OUT)):
+        ratios = []
+        for name, arms in designs.items():
+            truth = Truth(*np.array(arms, float))
+            _, baseline = at_equal_power(partial(bootstrap, truth, runs // 5))
+            _, fixed = at_equal_power(partial(leverlab, truth, "fixed", runs))
+            k, early = at_equal_power(partial(leverlab, truth, "early", runs))
+            ratios.append((baseline / early, fixed / early, baseline / fewest_possible(truth)))
+            figures = [f"{count:.0f}" for count in (baseline, fixed, early, k)] + [f"{x:.2f}" for x in ratios[-1]]
+            print(f"| {name} | {' | '.join(figures)} |", flush=True)
+        means = stats.gmean(ratios)
+        print(f"| **geometric mean, {title}** | | | | | {' | '.join(f'**{mean:.2f}**' for mean in means)} |")
+        gains.append(means[0])
+    return bool(min(gains) < LEAST_GAIN)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
