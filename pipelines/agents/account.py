@@ -1,0 +1,170 @@
+"""What a CLI's events add up to: how the run ended, what it spent, and what it did."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from pipelines.agents.base import AgentRun
+from pipelines.agents.events import Json, events
+from pipelines.agents.pricing import Tokens, list_price
+from pipelines.processes import Finished, tail
+from scorers.trial import Status
+
+MOST_DENIALS = 20
+LONGEST_DETAIL = 500
+
+# These are matched only against a provider's error, never against what the agent said.
+OVERFLOW = re.compile(
+    r"prompt.is.too.long|context.(window|length|limit)|maximum number of tokens|input is too long|request.too.large",
+    re.I,
+)
+REFUSAL = re.compile(r"(usage|content|cyber).polic|content.filter|invalid.prompt|flagged|response was blocked", re.I)
+EXHAUSTED = re.compile(
+    r"usage.limit|insufficient.quota|quota exceeded\. check|credit balance|daily quota|exhausted your", re.I
+)
+LOGGED_OUT = re.compile(r"api.key (is )?(not valid|missing|expired)|(sign|log) in again|token refresh failed", re.I)
+NO_MODEL = re.compile(r"model.{0,80}(not.found|does not exist|not supported)", re.I)
+
+
+class Ending(NamedTuple):
+    status: Status
+    detail: str | None = None
+    retry: bool = True
+
+
+COMPLETED = Ending("completed")
+
+
+class Account(ABC):
+    """One CLI's reader of its own events. Memory stays the same however many there are."""
+
+    login_mend: ClassVar[str]
+    retry_sign: ClassVar[str | None] = None  # what the CLI logs to stderr before it waits for the service
+
+    def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
+        self.skill_names = skill_names
+        self.started = False
+        self.ending: Ending | None = None
+        self.outage: str | None = None  # a failure of the service that the CLI is still retrying
+        self.reply = ""
+        self.turns = 0
+        self.activated = False
+        self.skill_loaded: bool | None = None
+        self.denied: list[str] = []
+        self.version: str | None = None
+        self.model: str | None = None
+        self._story: list[str] = []
+        self.forget_spending()
+
+    @abstractmethod
+    def take(self, event: Json) -> None: ...
+
+    def conclude(self, code: int, stderr: str) -> None:  # noqa: B027
+        """For a CLI whose exit status or stderr says more than its events."""
+
+    def read(self, stdout: Path) -> None:
+        for _ in self.narrate(stdout):
+            pass
+
+    def narrate(self, stdout: Path) -> Iterator[str]:
+        for event in events(stdout):
+            self.started = True
+            self.take(event)
+            yield from self._story
+            self._story.clear()
+
+    def tell(self, label: str, text: object) -> None:
+        self._story.append(f"[{label}] {str(text).rstrip()}\n\n")
+
+    def say(self, text: str) -> None:
+        self.reply = text
+        self.tell("agent", text)
+
+    def deny(self, tool: str, request: Json) -> None:
+        if len(self.denied) < MOST_DENIALS:
+            self.denied.append(f"{tool} {request}"[:200])
+
+    def use_skill(self, name: str) -> None:
+        self.activated |= name.rpartition(":")[2].lstrip("/") in self.skill_names
+
+    def read_file(self, request: Json) -> None:
+        """Opening the skill's text by hand is using it too."""
+        self.activated |= any(f"/{name}/SKILL.md" in str(request) for name in self.skill_names)
+
+    def forget_spending(self) -> None:
+        """Call before counting from a fuller source."""
+        self.tokens: Tokens | None = None
+        self.cost: float | None = 0.0
+        self.estimated = False
+
+    def spend(self, model: str | None, tokens: Tokens, *, cost: float | None = None, requests: int = 1) -> None:
+        self.tokens = tokens + (self.tokens or Tokens())
+        if cost is None and tokens != Tokens():
+            self.estimated = True
+            cost = list_price(model, tokens, max(1, requests))
+            self.cost = None if cost is None else self.cost
+        if self.cost is not None:
+            self.cost += cost or 0
+
+    def fail(self, message: str, status: int = 0, codes: str = "") -> None:
+        """End on a provider's error, given its HTTP status and any error codes. Some are the agent's own doing."""
+        self.tell("error", message)
+        signs, message = f"{codes} {message}", message.strip()[:LONGEST_DETAIL]
+        transient = status == 429 or status >= 500
+        if not transient and (status == 413 or OVERFLOW.search(signs)):
+            self.ending = Ending("limit", f"the context overflowed: {message}")
+        elif not transient and REFUSAL.search(signs):
+            self.ending = Ending("crashed", f"the model refused: {message}")
+        elif status == 402 or EXHAUSTED.search(signs):
+            self.ending = Ending("error", f"the plan's limit is reached: {message}", retry=False)
+        elif status in (401, 403) or LOGGED_OUT.search(signs):
+            self.ending = Ending("error", f"the login failed ({message}). {self.login_mend}", retry=False)
+        elif not transient and (status == 404 or NO_MODEL.search(signs)):
+            mend = "Set agent.model to one that this login can use."
+            self.ending = Ending("error", f"the model is unknown ({message}). {mend}", retry=False)
+        else:
+            self.ending = Ending("error", f"the service failed: {message}")
+
+    def result(self, finished: Finished, stdout: Path, stderr: Path) -> AgentRun:
+        status, detail, retry = self._ending(finished, stdout, stderr)
+        tokens, tried = self.tokens, bool(self.skill_names)
+        return AgentRun(
+            status=status,
+            detail=detail,
+            retry=retry,
+            seconds=finished.seconds,
+            reply=self.reply,
+            cost_usd=self.cost if tokens else None,
+            cost_estimated=self.estimated and self.cost is not None,
+            input_tokens=tokens.input if tokens else None,
+            cached_tokens=tokens.cache_read if tokens else None,
+            output_tokens=tokens.output if tokens else None,
+            reasoning_tokens=tokens.reasoning if tokens else None,
+            turns=self.turns or None,
+            activated=self.activated if tried else None,
+            skill_loaded=(self.activated or self.skill_loaded) if tried else None,
+            denied=tuple(self.denied),
+            cli_version=self.version,
+            model=self.model,
+        )
+
+    def _ending(self, finished: Finished, stdout: Path, stderr: Path) -> Ending:
+        complaints = tail(stderr, 8000) if stderr.exists() else ""
+        if finished.timed_out or finished.stopped:
+            retries = re.findall(self.retry_sign, complaints) if self.retry_sign else []
+            if retries and stderr.stat().st_mtime_ns >= stdout.stat().st_mtime_ns:
+                self.outage = retries[-1]
+            if self.outage and not self.ending:
+                self.fail(f"it was still retrying when time ran out: {self.outage}", status=503)
+            if self.ending and self.ending.status == "error":
+                return self.ending
+            return Ending("timeout", f"still working after {finished.seconds:.0f} s")
+        self.conclude(finished.code, complaints)
+        last_words = f"exit status {finished.code}: {complaints[-LONGEST_DETAIL:]}".rstrip(": ")
+        if self.ending:
+            return self.ending
+        if not self.started:
+            return Ending("error", f"the CLI did not start ({last_words}). Run `leverlab doctor`.")
+        return Ending("crashed", f"the CLI ended without a result ({last_words})")

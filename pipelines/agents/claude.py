@@ -1,0 +1,213 @@
+"""Claude Code, through `claude -p`."""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pipelines.agents.account import COMPLETED, Account, Ending
+from pipelines.agents.base import Attempt
+from pipelines.agents.events import Json
+from pipelines.agents.headless import LOGIN_VARIABLE, HeadlessCli, Launch, Schema, option, write
+from pipelines.agents.pricing import Tokens
+
+QUIET = {
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "3",
+}
+WEB_TOOLS = ["WebFetch", "WebSearch"]
+BEYOND_THE_TRIAL = ["ListAgents", "SendMessage", "RemoteTrigger", "EnterWorktree"]
+PROVIDER_PREFIXES = ("ANTHROPIC_", "AWS_", "CLOUD_ML_", "GOOGLE_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_")
+OWN_LIMITS = ("max_turns", "budget_exhausted", "prompt_too_long", "blocking_limit", "rapid_refill_breaker")
+OWN_MODELS = ("claude", "sonnet", "opus", "haiku", "default")
+PARENT_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/**")
+
+
+class ClaudeAccount(Account):
+    login_mend = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
+    last_request = ""
+    error_code = ""
+    resets = ""
+
+    def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
+        super().__init__(skill_names)
+        self.calls: dict[str, Json] = {}
+
+    def take(self, event: Json) -> None:
+        match event["type"].text, event["subtype"].text:
+            case "system", "init":
+                self.version, self.model = event["claude_code_version"].text or None, event["model"].text or None
+                self.skill_loaded = any(name.text in self.skill_names for name in event["skills"])
+            case "system", "api_retry":
+                self.outage = f"{event['error']} {event['error_status']}"
+            case "rate_limit_event", _:
+                if 0 < (moment := event["rate_limit_info"]["resetsAt"].number) < 1e10:
+                    self.resets = f" (it resets at {datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC)"
+            case "assistant", _ if event["error"]:
+                self.error_code = event["error"].text
+            case "assistant", _:
+                self.take_message(event["message"], main=not event["parent_tool_use_id"])
+            case "user", _:
+                for block in event["message"]["content"]:
+                    self.take_tool_result(block)
+            case "result", _:
+                self.take_totals(event)
+                self.take_ending(event)
+
+    def take_message(self, message: Json, *, main: bool) -> None:
+        self.outage = self.ending = None
+        if message["id"].text != self.last_request:  # each block of one response repeats its usage
+            self.last_request = message["id"].text
+            self.turns += main
+            usage = message["usage"]
+            read, written = usage["cache_read_input_tokens"].count, usage["cache_creation_input_tokens"].count
+            sent, output = usage["input_tokens"].count + read + written, usage["output_tokens"].count
+            self.spend(message["model"].text, Tokens(input=sent, cache_read=read, cache_write=written, output=output))
+        if main and not message["model"].text.startswith("<"):
+            self.model = message["model"].text or self.model
+        for block in message["content"]:
+            if block["type"].text == "text":
+                self.say(block["text"].text)
+            elif block["type"].text == "tool_use":
+                self.tell(block["name"].text, block["input"])
+                if any(name in str(block["input"]) for name in self.skill_names):
+                    self.calls[block["id"].text] = block
+
+    def take_tool_result(self, block: Json) -> None:
+        if block["type"].text != "tool_result":
+            return
+        self.tell("failed" if block["is_error"] else "result", block["content"])
+        call = self.calls.pop(block["tool_use_id"].text, Json())
+        if not block["is_error"]:
+            self.use_skill(call["input"]["skill"].text)
+            self.read_file(call["input"])
+
+    def take_totals(self, result: Json) -> None:
+        """These are cumulative, and unlike `usage` they include subagents."""
+        self.forget_spending()
+        self.denied.clear()
+        for model, usage in result["modelUsage"].items():
+            read, written = usage["cacheReadInputTokens"].count, usage["cacheCreationInputTokens"].count
+            tokens = Tokens(
+                input=usage["inputTokens"].count + read + written,
+                cache_read=read,
+                cache_write=written,
+                output=usage["outputTokens"].count,
+                reasoning=usage["thinkingTokens"].count,
+            )
+            guessed = usage["costBasis"].text == "unknown"
+            self.spend(model, tokens, cost=None if guessed else usage["costUSD"].number, requests=self.turns)
+        for denial in result["permission_denials"]:
+            self.deny(denial["tool_name"].text, denial["tool_input"])
+
+    def take_ending(self, result: Json) -> None:
+        reason, code = result["terminal_reason"].text, result["api_error"].text
+        message = result["result"].text or "; ".join(error.text for error in result["errors"]) or reason
+        if result["stop_reason"].text == "refusal":
+            self.ending = Ending("crashed", f"the model refused: {message}")
+        elif reason.startswith("aborted"):
+            return
+        elif not result["is_error"]:
+            self.ending, self.reply = COMPLETED, str(result["structured_output"]) or result["result"].text
+        elif reason in OWN_LIMITS or self.error_code == "max_output_tokens":
+            self.ending = Ending("limit", message)
+        elif reason in ("api_error", "model_error") or result["api_error_status"]:
+            implied = {"authentication_failed": 401, "billing_error": 402}.get(self.error_code, 0)
+            resets = self.resets if code == "usage_limit_reached" else ""
+            self.fail(message + resets, implied or result["api_error_status"].count, code)
+        else:
+            self.ending = Ending("crashed", message)
+
+
+class Claude(HeadlessCli):
+    instructions_file = "CLAUDE.md"
+    account = ClaudeAccount
+    package = "@anthropic-ai/claude-code"
+    skills_folder = "shared/.claude/skills"
+    caps_turns = True
+    takes_schema = True
+
+    @property
+    def config_folder(self) -> Path:
+        return self.user_path("CLAUDE_CONFIG_DIR", ".claude")
+
+    @property
+    def login_folder(self) -> str:
+        """Empty for the usual one: any other value would name another entry of the macOS keychain."""
+        return self.user_env.get("CLAUDE_SECURESTORAGE_CONFIG_DIR", self.user_env.get("CLAUDE_CONFIG_DIR", ""))
+
+    @property
+    def user_folders(self) -> list[Path]:
+        return [self.config_folder]
+
+    @property
+    def login_paths(self) -> list[Path]:
+        """The whole folder, as its locks keep parallel runs from spending one refresh token twice."""
+        return [Path(self.login_folder) if self.login_folder else self.user_path("", ".claude")]
+
+    @property
+    def login_files(self) -> list[Path]:
+        return [folder / ".credentials.json" for folder in self.login_paths]
+
+    @property
+    def confined(self) -> bool:
+        return self.spec.sandbox and sys.platform != "darwin"
+
+    def login_settings(self) -> Json:
+        settings = Json.load(self.config_folder / "settings.json")
+        state = Json.load(self.user_path("CLAUDE_CONFIG_DIR", "") / ".claude.json")
+        env = {
+            name: str(value)
+            for name, value in settings["env"].items()
+            if (name.startswith(PROVIDER_PREFIXES) or LOGIN_VARIABLE.fullmatch(name)) and name not in self.spec.env
+        }
+        kept = settings.only("model", "apiKeyHelper", "awsCredentialExport")
+        return Json({"env": env, "settings": kept, "state": state.only("primaryApiKey", "oauthAccount")})
+
+    def check_access(self, *, needs_cost: bool) -> None:
+        if Json.parse(self.probe("auth", "status"))["loggedIn"].value is False and not self.spec.args:
+            raise self.logged_out()
+        if needs_cost and not any(name in (self.spec.model or "default") for name in OWN_MODELS):
+            self.require_price(self.spec.model)
+
+    def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
+        home, carried = attempt.scratch / "claude", self.login_settings()
+        write(home / ".claude.json", carried["state"].value)
+        write(home / "settings.json", carried["settings"].value)
+        env = {name: value for name, value in QUIET.items() if name not in self.spec.env}
+        env |= {name: value.text for name, value in carried["env"].items()}
+        env |= {"CLAUDE_CONFIG_DIR": str(home), "CLAUDE_SECURESTORAGE_CONFIG_DIR": self.login_folder}
+        args = ["-p", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--strict-mcp-config"]
+        args += [*option("--model", self.spec.model), *option("--max-turns", attempt.max_turns)]
+        if schema is None:
+            args += ["--permission-mode=acceptEdits", "--settings", str(Json(self.settings(attempt)))]
+            for folder in (attempt.scratch / "shared", attempt.scratch / "tmp", *self.writable):
+                args += ["--add-dir", str(folder)]
+        else:
+            args += ["--tools", "", "--safe-mode", "--system-prompt", "Answer the request you are given."]
+            args += ["--json-schema", str(Json(schema))]
+        return Launch([*args, *self.spec.args], env)
+
+    def settings(self, attempt: Attempt) -> dict[str, object]:
+        allow = ["Bash", "Skill", "Monitor", *(["Read", "Edit(//tmp/**)"] if self.confined else [])]
+        deny = [*BEYOND_THE_TRIAL, *(f"Read(/{file})" for file in self.login_files)]
+        (allow if self.spec.network else deny).extend(WEB_TOOLS)
+        own_sandbox = self.spec.sandbox and not self.confined
+        return {
+            "permissions": {"allow": allow, "deny": deny},
+            # A workspace under the home folder would find the user's instructions as those of a parent folder.
+            "claudeMdExcludes": [f"{up}/{name}" for up in attempt.workspace.parents for name in PARENT_INSTRUCTIONS],
+            "sandbox": self.own_sandbox(attempt) if own_sandbox else {"enabled": False},
+        }
+
+    def own_sandbox(self, attempt: Attempt) -> dict[str, object]:
+        usable = [str(path) for path in (attempt.workspace, attempt.scratch, *self.writable)]
+        denied = [str(path) for path in (*attempt.unreadable, *self.user_folders, *self.login_files)]
+        return {
+            "enabled": True,
+            "failIfUnavailable": True,
+            "allowUnsandboxedCommands": False,
+            "filesystem": {"allowWrite": usable, "denyRead": denied, "allowRead": usable},
+            "network": {"allowLocalBinding": True, "allowedDomains": ["*"] if self.spec.network else []},
+        }

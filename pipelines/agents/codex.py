@@ -1,0 +1,160 @@
+"""Codex, through `codex exec`."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import tomlkit
+
+from pipelines.agents.account import COMPLETED, Account
+from pipelines.agents.base import Attempt
+from pipelines.agents.events import Json, events
+from pipelines.agents.headless import HeadlessCli, Launch, Schema, link_into, option, write
+from pipelines.agents.pricing import Tokens
+from pipelines.errors import InputError
+
+PROVIDER_SETTINGS = (
+    "model",
+    "model_reasoning_effort",
+    "model_provider",
+    "model_providers",
+    "openai_base_url",
+    "chatgpt_base_url",
+    "forced_login_method",
+    "forced_chatgpt_workspace_id",
+)
+OFF = (
+    "plugins",
+    "apps",
+    "memories",
+    "shell_snapshot",  # would run the user's shell profile
+    "unbounded_connection_retries",
+    "omit_skill_descriptions",  # a model cannot choose a skill by its name alone
+)
+TOOLS = ("shell_tool", "view_image", "multi_agent", "image_generation", "goals", "sleep_tool", "tool_suggest")
+
+
+def tokens(usage: Json) -> Tokens:
+    return Tokens(
+        input=usage["input_tokens"].count,
+        cache_read=usage["cached_input_tokens"].count,
+        cache_write=usage["cache_write_input_tokens"].count,
+        output=usage["output_tokens"].count,
+        reasoning=usage["reasoning_output_tokens"].count,
+    )
+
+
+class CodexAccount(Account):
+    login_mend = 'Run `codex login` (with cli_auth_credentials_store = "file"), or set CODEX_API_KEY.'
+
+    def take(self, event: Json) -> None:
+        match event["type"].text:
+            case "item.started":
+                self.outage = None
+            case "item.completed":
+                self.outage = None
+                self.take_item(event["item"])
+            case "error":
+                self.outage = event["message"].text
+            case "turn.completed":
+                self.ending = COMPLETED
+                self.spend(self.model, tokens(event["usage"]))
+            case "turn.failed":
+                message = event["error"]["message"].text
+                status = re.search(r"status:? (\d{3})\b", message)
+                self.fail(message, int(status[1]) if status else 0)
+
+    def take_item(self, item: Json) -> None:
+        kind = item["type"].text
+        if kind == "agent_message":
+            self.say(item["text"].text)
+        elif kind == "command_execution":
+            self.tell("shell", item["command"])
+            self.tell("failed" if item["exit_code"] else "result", item["aggregated_output"])
+            if not item["exit_code"] or any(f"name: {n}" in item["aggregated_output"].text for n in self.skill_names):
+                self.read_file(item["command"])
+        else:
+            self.tell(kind, item["changes"] or item["text"] or item["message"] or item)
+        if item["status"].text == "declined":
+            self.deny(kind, item["command"] or item["changes"])
+
+
+class Codex(HeadlessCli):
+    account = CodexAccount
+    package = "@openai/codex"
+    skills_folder = "codex/skills"
+    takes_schema = True
+
+    @property
+    def user_folders(self) -> list[Path]:
+        return [self.user_path("CODEX_HOME", ".codex")]
+
+    @property
+    def login_files(self) -> list[Path]:
+        return [self.user_folders[0] / "auth.json"]
+
+    def login_settings(self) -> Json:
+        file = self.user_folders[0] / "config.toml"
+        try:
+            settings = tomllib.loads(file.read_text(errors="replace")) if file.is_file() else {}
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{file} is not valid TOML: {error}. Mend it.") from None
+        return Json(Json(settings).only(*PROVIDER_SETTINGS))
+
+    def check_access(self, *, needs_cost: bool) -> None:
+        settings = self.login_settings()
+        keyed = any(self.user_env.get(name) for name in ("CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN"))
+        if not (keyed or self.login_files[0].is_file() or settings["model_provider"] or self.spec.args):
+            raise self.logged_out()
+        if needs_cost:
+            self.require_price(self.spec.model or settings["model"].text)
+
+    def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
+        home = attempt.scratch / "codex"
+        link_into(home, self.login_files)
+        personal = self.user_path("", ".agents/skills")  # found through HOME, which the user's tools need as it is
+        skills = [file for depth in range(1, 7) for file in personal.glob("*/" * depth + "SKILL.md")]
+        settings = self.login_settings().only(*PROVIDER_SETTINGS) | {
+            "approval_policy": "never",
+            "allow_login_shell": False,  # which could reset PATH
+            "check_for_update_on_startup": False,
+            "analytics": {"enabled": False},
+            "features": dict.fromkeys(OFF if schema is None else OFF + TOOLS, False),
+            "skills": {"config": [{"path": str(file), "enabled": False} for file in skills]},
+        }
+        if schema is not None or not self.spec.network:
+            settings["web_search"] = "disabled"
+        write(home / "config.toml", tomlkit.dumps(settings))
+        env = {"CODEX_HOME": str(home)}
+        if not self.login_files[0].is_file() and (key := self.user_env.get("OPENAI_API_KEY")):
+            env["CODEX_API_KEY"] = self.user_env.get("CODEX_API_KEY", key)
+        args = ["exec", "--json", "--skip-git-repo-check", *option("--model", self.spec.model)]
+        if schema is None:
+            args += ["--sandbox=danger-full-access"]  # its own sandbox cannot deny reads, and forbids loopback
+        else:
+            args += ["--sandbox=read-only", f"--output-schema={write(home / 'schema.json', schema)}"]
+        return Launch([*args, *self.spec.args, "-"], env)
+
+    def read_records(self, attempt: Attempt, account: Account) -> None:
+        """Its rollouts have the model, the skills offered, and each request's usage even when the run was cut off."""
+        rollouts = sorted((attempt.scratch / "codex/sessions").glob("*/*/*/rollout-*.jsonl"))
+        if rollouts:
+            account.forget_spending()
+            account.skill_loaded = False
+        for rollout in rollouts:
+            main, model, total = True, account.model, Tokens()
+            for event in events(rollout):
+                payload = event["payload"]
+                if event["type"].text == "session_meta":
+                    main &= not payload["source"]["subagent"]
+                    account.version = payload["cli_version"].text or None
+                elif event["type"].text == "turn_context":
+                    model = payload["model"].text or model
+                    account.model = model if main else account.model
+                elif payload["role"].text == "developer":
+                    offer = str(payload["content"])
+                    account.skill_loaded |= any(f"/{name}/SKILL.md" in offer for name in account.skill_names)
+                elif (usage := payload["info"]["total_token_usage"]) and tokens(usage) != total:
+                    total = tokens(usage)
+                    account.turns += main
+                    account.spend(model, tokens(payload["info"]["last_token_usage"]))

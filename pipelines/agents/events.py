@@ -1,0 +1,95 @@
+"""Reads JSON that a CLI wrote, whatever its size or shape."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from pipelines.errors import InputError
+
+LONGEST_LINE = 4 << 20
+LARGEST_NUMBER = 1e15
+
+
+class Json:
+    """A JSON value in which what is missing, or of another type than expected, reads as empty."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object = None) -> None:
+        self.value = value
+
+    @classmethod
+    def parse(cls, text: str) -> "Json":
+        try:
+            return cls(json.loads(text))
+        except (ValueError, RecursionError):
+            return cls()
+
+    @classmethod
+    def load(cls, file: Path) -> "Json":
+        return cls.parse(file.read_text(errors="replace")) if file.is_file() else cls()
+
+    @classmethod
+    def load_settings(cls, file: Path) -> "Json":
+        """A user's settings file, which may have comments."""
+        import json5
+
+        try:
+            return cls(json5.loads(file.read_text(errors="replace").strip() or "{}") if file.is_file() else None)
+        except ValueError as error:
+            raise InputError(f"{file} is not valid JSON: {error}. Mend it.") from None
+
+    def __getitem__(self, key: str) -> "Json":
+        return Json(self.value.get(key) if isinstance(self.value, dict) else None)
+
+    def __iter__(self) -> Iterator["Json"]:
+        return map(Json, self.value if isinstance(self.value, list) else ())
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __str__(self) -> str:
+        text = self.value if isinstance(self.value, str) else json.dumps(self.value, ensure_ascii=False)
+        return "" if self.value is None else text.encode(errors="replace").decode()  # JSON allows lone surrogates
+
+    @property
+    def text(self) -> str:
+        return str(self) if isinstance(self.value, str) else ""
+
+    @property
+    def number(self) -> float:
+        return self.value if isinstance(self.value, int | float) and 0 <= self.value < LARGEST_NUMBER else 0
+
+    @property
+    def count(self) -> int:
+        return int(self.number)
+
+    def items(self) -> list[tuple[str, "Json"]]:
+        return [(key, Json(value)) for key, value in self.value.items()] if isinstance(self.value, dict) else []
+
+    def only(self, *keys: str) -> dict[str, object]:
+        return {key: item.value for key, item in self.items() if key in keys}
+
+    def leaves(self, name: str = "") -> Iterator[tuple[str, str]]:
+        """Every string, with the key that it stands under."""
+        if self.text:
+            yield name, self.text
+        for key, item in [*self.items(), *((name, item) for item in self)]:
+            yield from item.leaves(key)
+
+
+def lines(file: Path) -> Iterator[str]:
+    """Leaves out a line too long to hold, and a link or pipe that an agent put in the file's place."""
+    if file.is_symlink() or not file.is_file():
+        return
+    with file.open("rb") as reader:
+        overlong = False
+        while piece := reader.readline(LONGEST_LINE):
+            cut = len(piece) == LONGEST_LINE and not piece.endswith(b"\n")
+            if not (overlong or cut):
+                yield piece.decode(errors="replace")
+            overlong = cut
+
+
+def events(file: Path) -> Iterator[Json]:
+    return filter(None, (Json.parse(line) for line in lines(file) if line.startswith("{")))

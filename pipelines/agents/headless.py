@@ -1,0 +1,261 @@
+"""What the agent CLIs share: a clean environment, the sandbox, the skill's installation and the checks."""
+
+import os
+import re
+import shutil
+import tempfile
+import threading
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from conf.schema import AgentSpec
+from pipelines.agents.account import Account
+from pipelines.agents.base import Agent, AgentRun, Attempt
+from pipelines.agents.events import Json
+from pipelines.agents.pricing import is_priced
+from pipelines.agents.sandbox import Sandbox, check_sandbox
+from pipelines.agents.sandbox.places import home
+from pipelines.errors import InputError
+from pipelines.processes import Finished, Supervisor, is_secret, tail, user_environment
+
+# A CLI's own variables are personal settings, or left by a CLI that started leverlab. Only a login's pass.
+CLI_VARIABLE = re.compile(r"(CLAUDE|CODEX|OPENCODE).*|GEMINI_(CLI.*|SANDBOX.*|.*SYSTEM_MD)|SANDBOX|(AI_)?AGENT")
+LOGIN_VARIABLE = re.compile(
+    r"CLAUDE_CODE_(OAUTH_(TOKEN|REFRESH_TOKEN|SCOPES)|CLIENT_(CERT|KEY.*)|SKIP_\w+_AUTH|DISABLE_EXPERIMENTAL_BETAS"
+    r"|USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|\w*AWS))|CODEX_(API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)"
+    r"|OPENCODE_(API_KEY|AUTH_CONTENT)|GEMINI_CLI_(CUSTOM_HEADERS|USE_COMPUTE_ADC)"
+)
+PROVIDER_VARIABLE = re.compile(r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|OPENCODE|OPENROUTER)_.*|GOOGLE_API_KEY")
+LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
+ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing else:"
+PROBE_SECONDS = 120
+
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Launch:
+    args: Sequence[str]
+    env: dict[str, str] = field(default_factory=dict)  # for the CLI alone, not for the commands that it runs
+
+
+class HeadlessCli(Agent):
+    """An agent CLI that runs from a home of its own in the attempt's scratch folder, with the user's login."""
+
+    account: ClassVar[type[Account]]
+    package: ClassVar[str]  # on npm
+    skills_folder: ClassVar[str]  # in the scratch folder
+    caps_turns: ClassVar[bool] = False
+    takes_schema: ClassVar[bool] = False
+
+    def __init__(self, spec: AgentSpec) -> None:
+        super().__init__(spec)
+        self._versions: dict[tuple[Path, int], str | None] = {}
+        self._asking_version = threading.Lock()
+
+    @property
+    @abstractmethod
+    def user_folders(self) -> list[Path]:
+        """Where the user's own set-up of this CLI is."""
+
+    @property
+    @abstractmethod
+    def login_files(self) -> list[Path]: ...
+
+    @abstractmethod
+    def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
+        """Write the CLI's home. With a schema, it is to answer with no tools."""
+
+    @abstractmethod
+    def check_access(self, *, needs_cost: bool) -> None:
+        """Raise `InputError` if it has no login, or if its cost is needed and could not be known."""
+
+    def read_records(self, attempt: Attempt, account: Account) -> None:
+        """Add what the CLI keeps in its home but leaves out of its events."""
+
+    def login_settings(self) -> Json:
+        """What is carried over from the user's settings to reach their provider."""
+        return Json()
+
+    @property
+    def login_paths(self) -> list[Path]:
+        """What the CLI must be able to write to refresh its token."""
+        return self.login_files
+
+    @property
+    def confined(self) -> bool:
+        """Whether it runs in leverlab's sandbox."""
+        return self.spec.sandbox
+
+    @property
+    def user_env(self) -> dict[str, str]:
+        return user_environment() | self.spec.env
+
+    def user_path(self, variable: str, usual: str) -> Path:
+        return Path(self.user_env.get(variable) or home(self.user_env) / usual).absolute()
+
+    @property
+    def writable(self) -> list[Path]:
+        return [Path(path).expanduser().absolute() for path in self.spec.writable]
+
+    @property
+    def program(self) -> Path:
+        name = self.spec.bin or self.spec.kind
+        if found := shutil.which(Path(name).expanduser(), path=self.user_env.get("PATH")):
+            return Path(found).absolute()
+        raise InputError(
+            f"agent.bin: there is no program {name!r}. Install it (npm install -g {self.package}), "
+            "or set agent.bin to its path."
+        )
+
+    def secrets(self) -> list[str]:
+        sources = [self.login_settings(), *map(Json.load, self.login_files)]
+        fields = [leaf for source in sources for leaf in source.leaves() if leaf[0] != "env_key"]
+        return [*super().secrets(), *(value for name, value in fields if LOGIN_FIELD.search(name))]
+
+    def check(self, *, max_turns: int | None, needs_cost: bool) -> list[str]:
+        program = self.program
+        if max_turns is not None and not self.caps_turns:
+            raise InputError(f"max_turns: {self.cli} cannot enforce a limit on turns. Remove it, and rely on timeout.")
+        if missing := [path for path in self.writable if not path.exists()]:
+            raise InputError(f"agent.writable: {missing[0]} does not exist. Create it, or take it off the list.")
+        if self.confined:
+            check_sandbox()
+        self.version(program)
+        self.check_access(needs_cost=needs_cost)
+        if self.spec.sandbox:
+            return []
+        return [f"{self.cli} ran with no sandbox: it could read the hidden tests and the source repository."]
+
+    def require_price(self, model: str | None) -> None:
+        if model and not is_priced(model):
+            raise InputError(
+                f"no price is known for {model!r} on {self.cli}, so its cost cannot be measured. Drop budget_usd and "
+                "primary=cost_usd, choose another model, or update the prices (pip install -U genai-prices)."
+            )
+
+    def logged_out(self) -> InputError:
+        return InputError(f"{self.cli} is not logged in. {self.account.login_mend}")
+
+    def version(self, program: Path) -> str | None:
+        """Asked again when the file changes, as an update during an experiment is a confound."""
+        key = (program.resolve(), program.stat().st_ctime_ns)
+        with self._asking_version:
+            if key not in self._versions:
+                match = re.search(r"\d+\.\d+[\w.+-]*", self.probe("--version"))
+                self._versions[key] = match[0] if match else None
+            return self._versions[key]
+
+    def probe(self, *args: str, skill: Path | None = None) -> str:
+        """The output of a subcommand that spends nothing, set up as a trial would be."""
+        with spare_attempt() as attempt:
+            self._install(skill, attempt)
+            finished = self._launch(attempt, Launch(args, self.configure(attempt, None).env))
+            output = tail(attempt.stdout, 4 << 20)
+            if not (finished.ok or output):
+                raise InputError(
+                    f"`{self.program} {' '.join(args)}` failed: {tail(attempt.stderr)}\n"
+                    f"Reinstall it (npm install -g {self.package}), or mend agent.bin and agent.env."
+                )
+            return output
+
+    def run(self, attempt: Attempt) -> AgentRun:
+        return self._work(attempt, None)
+
+    def ask(self, attempt: Attempt, schema: Schema) -> AgentRun:
+        run = self._work(attempt, schema)
+        if fenced := re.fullmatch(r"```\w*\n(.*)```", run.reply.strip(), re.S):
+            run.reply = fenced[1].strip()
+        return run
+
+    def run_confined(self, argv: Sequence[str], attempt: Attempt) -> Finished | None:
+        if not self.confined:
+            return None
+        command, env = self._sandbox(attempt).command(["--", *argv])
+        return attempt.supervisor.run(
+            command, cwd=attempt.workspace, env=env, timeout=attempt.timeout, stdout=attempt.stdout
+        )
+
+    def transcript(self, stdout: Path) -> Iterator[str]:
+        return self.account().narrate(stdout)
+
+    def _work(self, attempt: Attempt, schema: Schema | None) -> AgentRun:
+        account = self.account(self._install(attempt.skill, attempt))
+        account.model = self.spec.model
+        launch = self.configure(attempt, schema)
+        hint = f"\n\n{ANSWER_AS_JSON}\n{Json(schema)}" if schema is not None and not self.takes_schema else ""
+        finished = self._launch(attempt, launch, attempt.prompt + hint)
+        account.read(attempt.stdout)
+        self.read_records(attempt, account)
+        if account.started and not (account.version or finished.stopped):
+            account.version = self.version(self.program)
+        return account.result(finished, attempt.stdout, attempt.stderr)
+
+    def _install(self, skill: Path | None, attempt: Attempt) -> frozenset[str]:
+        """Returns the names that a CLI may know the skill by: its folder's, and the one that it gives itself."""
+        folder = attempt.scratch / self.skills_folder
+        folder.mkdir(parents=True, exist_ok=True)
+        if skill is None:
+            return frozenset()
+        shutil.copytree(skill, folder / skill.name)
+        text = (skill / "SKILL.md").read_text(errors="replace")
+        return frozenset([skill.name, *re.findall(r"^name:[ \t]*[\"']?(.+?)[\"']?\s*$", text, re.M)[:1]])
+
+    def _environment(self, attempt: Attempt) -> dict[str, str]:
+        inherited = user_environment().items()
+        kept = {k: v for k, v in inherited if LOGIN_VARIABLE.fullmatch(k) or not CLI_VARIABLE.fullmatch(k)}
+        (temporary := attempt.scratch / "tmp").mkdir(exist_ok=True)
+        return kept | self.spec.env | {"TMPDIR": str(temporary)}
+
+    def _sandbox(self, attempt: Attempt) -> Sandbox:
+        env = self._environment(attempt)
+        granted = {name for name in self.spec.env if not PROVIDER_VARIABLE.fullmatch(name)}
+        return Sandbox(
+            attempt=attempt,
+            env={name: value for name, value in env.items() if name in granted or not is_secret(name)},
+            program=self.program,
+            network=self.spec.network,
+            writable=self.writable,
+            private=self.user_folders,
+            login=self.login_paths,
+            mentioned=[*self.spec.args, *self.spec.env.values(), *filter(os.path.isfile, env.values())],
+        )
+
+    def _launch(self, attempt: Attempt, launch: Launch, prompt: str = "") -> Finished:
+        argv, env = [str(self.program), *launch.args], self._environment(attempt) | launch.env
+        if self.confined:
+            argv, env = self._sandbox(attempt).cli(launch.args, env)
+        stdin = write(attempt.scratch / "prompt", prompt)
+        files = {"stdin": stdin, "stdout": attempt.stdout, "stderr": attempt.stderr}
+        return attempt.supervisor.run(argv, cwd=attempt.workspace, env=env, timeout=attempt.timeout, **files)
+
+
+@contextmanager
+def spare_attempt() -> Iterator[Attempt]:
+    with tempfile.TemporaryDirectory(prefix="leverlab-") as root, Supervisor() as supervisor:
+        workspace, scratch, logs = (Path(root, name).resolve() for name in ("workspace", "scratch", "logs"))
+        for folder in (workspace, scratch, logs):
+            folder.mkdir()
+        yield Attempt("", workspace, scratch, logs, supervisor, PROBE_SECONDS)
+
+
+def write(file: Path, content: object) -> Path:
+    """Text as it is, anything else as JSON."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file.write_text(str(Json(content)), encoding="utf-8")
+    return file
+
+
+def link_into(folder: Path, files: Sequence[Path]) -> None:
+    """A link, not a copy: a refresh can void the old token, so the new one must reach the user's own file."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for file in filter(Path.is_file, files):
+        (folder / file.name).symlink_to(file.resolve())
+
+
+def option(flag: str, value: object) -> list[str]:
+    return [] if value is None else [f"{flag}={value}"]
