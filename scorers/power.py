@@ -19,7 +19,7 @@ LIKELY = 0.8
 MOST_K = 10_000
 RUNS, SEARCH_RUNS = 2000, 600
 # A design with more trials an arm than these two make together is simulated as one of this shape, in larger steps.
-MOST_COLUMNS, MOST_ROUNDS = 10, 25
+MOST_COLUMNS, MOST_ROUNDS = 10, 50
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class MeanDifference:
 
     def __init__(self, pair: Pair) -> None:
         self.pair = pair
-        positive = ((pair.baseline.mean >= 0) & (pair.candidate.mean >= 0)).all(-1)
+        positive = np.asarray(((pair.baseline.mean >= 0) & (pair.candidate.mean >= 0)).all(-1))
         repeated = ((pair.baseline.n > 1).mean(-1) > 0.5) & ((pair.candidate.n > 1).mean(-1) > 0.5)
         variance0, variance1, self.df = _variances(pair, positive, repeated)
         size = np.abs(pair.baseline.mean).max(-1) + np.abs(pair.candidate.mean).max(-1)
