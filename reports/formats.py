@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from scorers.result import EffectSize, Estimate, Interval
 from scorers.trial import RATES
+from scorers.wording import counted
 
 NOT_MEASURED = "–"
 METRIC_NAMES = {
@@ -20,7 +21,7 @@ METRIC_NAMES = {
     "seconds": "Time",
     "value": "Value",
 }
-_EFFECT_SIZE_NAMES = {"cohen_h": "Cohen’s h", "hedges_g": "Hedges’ g", "hedges": "Hedges’ g"}
+_EFFECT_SIZE_NAMES = {"cohen_h": "Cohen’s h", "hedges_g": "Hedges’ g"}
 
 # Control characters but tab and newline, those that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -37,10 +38,6 @@ def one_line(text: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def count(total: int, noun: str) -> str:
-    return f"{total:,} {noun}{'' if total == 1 else 's'}"
 
 
 def metric_name(metric: str) -> str:
@@ -92,7 +89,7 @@ def file_size(size: int) -> str:
     for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
         if size >= scale:
             return f"{number(size / scale, 2)} {unit}"
-    return count(size, "byte")
+    return counted(size, "byte")
 
 
 def moment(timestamp: str) -> str:

@@ -17,7 +17,7 @@ Every experiment gets a row, negative results too; `leverlab report ID` shows on
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 # Inline markup; an underscore that is not inside a word; and what would turn an address into a link.
 _INLINE = re.compile(r"[\\`*\[\]|~$<>&]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
-_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#=+-]))")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#=-]|\+(?!\d)))")
 # GitHub finds mentions and issue numbers after it has read the escapes, so only a word joiner stops them.
 _REFERENCE = re.compile(r"@(?=\w)|#(?=\d)")
 
@@ -101,7 +101,7 @@ def ledger_rows(result: Result) -> str:
         result.name,
         result.lever,
         result.hypothesis or "",
-        "; ".join(f"{each.candidate} vs {each.baseline}: {tables.primary_effect(each)}" for each in comparisons),
+        "; ".join(f"{wording.versus(each)}: {tables.primary_effect(each)}" for each in comparisons),
         "; ".join(each.verdict for each in comparisons) + (f" ({', '.join(flags)})" if flags else ""),
         "; ".join(each.decision for each in comparisons),
     ]

@@ -52,7 +52,7 @@ def sweep_table(sweep: SweepResult) -> Table:
     rows = [
         [
             wording.job_name(job.overrides, job.result),
-            f"{comparison.candidate} vs {comparison.baseline}",
+            wording.versus(comparison),
             primary_effect(comparison),
             ", ".join([comparison.verdict, *wording.flags(job.result)]),
             comparison.decision,

@@ -1,10 +1,12 @@
 """The sentences that the terminal, Markdown and HTML share. All are plain text, which each medium escapes."""
 
+import re
 from typing import Literal, NamedTuple
 
 from reports import formats
 from scorers.result import ArmSummary, Comparison, Estimate, Interval, Result, SweepResult
 from scorers.trial import RATES
+from scorers.wording import counted
 
 SIMULATED = "A script stood in for the agent. The figures show how leverlab works, and say nothing of any real agent."
 COMMAND_LABELS = {"resume": "Finish it with", "settle": "To settle it", "repeat": "Repeat it with"}
@@ -16,6 +18,7 @@ _CLAIMS = {
     "suggestive": "{candidate} against {baseline} is only suggestive",
 }
 _RATE_VERBS = {"passed": "passed", "lint": "passed lint in", "build": "built in"}
+_RESTATES_HEADLINE = re.compile(r"On th(is case|ese [\d,]+ cases), the candidate's |No case has a ")
 
 
 class Banner(NamedTuple):
@@ -44,7 +47,7 @@ def confounds(result: Result) -> list[str]:
 def banners(result: Result) -> list[Banner]:
     found = [Banner("simulated", SIMULATED)] if result.simulated else []
     if bundled := confounds(result):
-        found.append(Banner("confounded", sentences(*bundled, "A difference cannot be put down to any one cause")))
+        found.append(Banner("confounded", sentences(*bundled, "The result is at most suggestive")))
     if not result.complete:
         text = sentences(result.stopped, "Some trials are missing, so the figures may still change")
         found.append(Banner("incomplete", text, result.commands.get("resume")))
@@ -79,15 +82,19 @@ def flags(result: Result) -> list[str]:
 
 def size(result: Result) -> str:
     """What was run, and what it cost."""
-    parts = [formats.count(sum(arm.trials for arm in result.arms), "trial")]
-    if result.cases:
-        parts.append(formats.count(len(result.cases), "case"))
+    parts = [counted(sum(arm.trials for arm in result.arms), "trial")]
+    if cases := max([len(result.cases), *(len(comparison.cases) for comparison in result.comparisons)]):
+        parts.append(counted(cases, "case"))
     if errors := sum(arm.errors for arm in result.arms):
         parts.append(f"{errors:,} not scored")
     if result.spent_usd is not None:
         kind = "simulated spend" if result.simulated else "spent (estimated)" if result.cost_estimated else "spent"
         parts.append(f"{formats.money(result.spent_usd)} {kind}")
     return " · ".join(parts)
+
+
+def versus(comparison: Comparison) -> str:
+    return f"{comparison.candidate} vs {comparison.baseline}"
 
 
 def claim(comparison: Comparison) -> str:
@@ -118,13 +125,19 @@ def headline(result: Result, comparison: Comparison) -> str:
         )
     difference = formats.change(metric, primary.effect, unit=" percentage points")
     relative = "" if primary.relative is None else f", or {formats.hundredths(primary.relative)}%"
+    if primary.relative is not None and primary.relative_ci:
+        relative += f" ({' to '.join(formats.hundredths(end) + '%' for end in primary.relative_ci)})"
     return f"{scope}, {levels}: a difference of {difference} ({_interval(comparison, metric, primary.ci)}){relative}."
 
 
 def reasons(comparison: Comparison) -> list[str]:
-    """Why the decision is what it is, with any guard that the reasons do not already give."""
-    guards = [guard for guard in comparison.guards if not any(guard in reason for reason in comparison.reasons)]
-    return [*comparison.reasons, *guards]
+    """Why the decision is what it is, to go below the headline: the reasons that add to it, then the guards."""
+    given = [reason for reason in comparison.reasons if not _RESTATES_HEADLINE.match(reason)]
+    if comparison.verdict in ("better", "worse"):
+        given.insert(
+            0, f"The whole interval is on the {comparison.verdict} side of zero, so chance is an unlikely cause."
+        )
+    return list(dict.fromkeys([*given, *comparison.guards]))
 
 
 def arm_of(result: Result, name: str) -> ArmSummary:
@@ -174,7 +187,7 @@ def per_protocol(comparison: Comparison) -> Note | None:
     text = "There is no figure"
     if figure.effect is not None:
         effect = formats.change(metric, figure.effect, unit=" points")
-        text = f"{effect} ({_interval(comparison, metric, figure.ci)}) over {formats.count(figure.trials, 'trial')}"
+        text = f"{effect} ({_interval(comparison, metric, figure.ci)}) over {counted(figure.trials, 'trial')}"
     return Note("Per protocol", sentences(text, f"This is {figure.label}"))
 
 
@@ -185,9 +198,9 @@ def judge(comparison: Comparison) -> Note | None:
     text = "No pair was judged"
     if judged.win_rate is not None:
         rate = formats.estimate("passed", Estimate(value=judged.win_rate, ci=judged.ci))
-        pairs = formats.count(judged.pairs, "pair")
+        pairs = counted(judged.pairs, "pair")
         text = f"{comparison.candidate} won {rate} of {pairs} against {comparison.baseline}; a tie counts half"
-    unread = f"{formats.count(judged.missing, 'pair')} had no readable answer" if judged.missing else None
+    unread = f"{counted(judged.missing, 'pair')} had no readable answer" if judged.missing else None
     cost = f"Judging cost {formats.money(judged.cost_usd)}" if judged.cost_usd else None
     return Note("Blind judge", sentences(text, unread, cost))
 

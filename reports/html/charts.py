@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from reports import formats, tables
+from reports import formats, tables, wording
 from scorers.result import Comparison, Interval, MetricEffect, Result
 from scorers.trial import RATES
 
@@ -49,10 +49,6 @@ def _scaled(ci: Interval | None, factor: float) -> Interval | None:
     return (ci[0] * factor, ci[1] * factor) if ci else None
 
 
-def _hover(comparison: Comparison, name: str, effect: float, ci: Interval | None) -> str:
-    return f"{comparison.candidate} vs {comparison.baseline}\n{tables.effect_text(name, effect, ci)}"
-
-
 def own_mark(comparison: Comparison, name: str, effect: float, ci: Interval | None, colour: int) -> Mark:
     """An effect on `own_scale(name)`."""
     factor = own_scale(name).factor
@@ -61,7 +57,7 @@ def own_mark(comparison: Comparison, name: str, effect: float, ci: Interval | No
         effect=effect * factor,
         ci=_scaled(ci, factor),
         text=formats.change(name, effect),
-        hover=_hover(comparison, name, effect, ci),
+        hover=f"{wording.versus(comparison)}\n{tables.effect_text(name, effect, ci)}",
     )
 
 

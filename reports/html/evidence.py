@@ -66,7 +66,7 @@ class Evidence:
     def _embed(self, path: Path, share: int) -> tuple[int | None, str]:
         """The excerpt's number, and its element unless the page has it already. None where none can be shown."""
         is_patch = path.name == DIFF_FILE
-        room = int(share * 0.8)  # JSON and word marks take the rest
+        room = int((share - len(_BLOCK)) * 0.75)  # JSON and word marks take the rest
         while room >= _SMALLEST_EXCERPT:
             try:
                 with path.open("rb") as file:
@@ -88,9 +88,11 @@ def _file_sizes(folder: str) -> dict[str, int]:
     try:
         with os.scandir(folder) as entries:
             files = (entry for entry in entries if entry.name in _NAMES and entry.is_file(follow_symlinks=False))
-            return {file.name: file.stat().st_size for file in files}
+            sizes = {file.name: file.stat().st_size for file in files}
     except OSError:
         return {}
+    # An empty diff says that nothing was changed; an empty log says nothing.
+    return {name: size for name, size in sizes.items() if size or name == DIFF_FILE}
 
 
 def _start(file: BinaryIO, length: int) -> list[bytes]:

@@ -51,7 +51,9 @@ def write_sweep(sweep: SweepResult, folder: Path) -> None:
             if metric and (found := charts.placed(comparison, name, metric, colours[comparison.candidate])):
                 scale, mark = found
                 mark.doubtful = _doubtful(entry.result)
-                hint = f"{comparison.candidate} vs {comparison.baseline} · {formats.metric_name(name).lower()}"
+                hint = " · ".join(
+                    [*wording.flags(entry.result), wording.versus(comparison), formats.metric_name(name).lower()]
+                )
                 row = charts.row(entry.title, hint, scale, entry.result.margin)
                 row.marks.append(mark)
                 rows.append((scale, row))
@@ -66,55 +68,38 @@ def write_history(results: Sequence[Result], path: Path, confounds: Mapping[str,
         for result in sorted(results, key=lambda result: (result.started_at, result.id), reverse=True)
     ]
     colours = _colours(entry.result for entry in reversed(entries))
-    by_spec: dict[str, list[Entry]] = {}
+    # Runs share a chart only where they asked the same question.
+    by_question: dict[tuple[str, str, str], list[dict[str, object]]] = {}
     for entry in entries:
-        by_spec.setdefault(entry.title, []).append(entry)
-    specs = [
+        if marks := _primary_marks(entry, colours):
+            result = entry.result
+            run = {"when": formats.moment(result.started_at), "ranOn": entry.ran_on, "simulated": result.simulated}
+            question = (result.name, result.lever, result.comparisons[0].primary)
+            by_question.setdefault(question, []).append(run | {"href": entry.href, "marks": marks})
+    trends = [
         {
-            "name": formats.one_line(name),
+            "name": formats.one_line(f"{name} · lever: {lever} · {formats.metric_name(metric).lower()}"),
             "confounds": formats.one_line(wording.sentences(*confounds.get(name, []))),
-            "trends": trends,
+            "title": charts.own_scale(metric).title,
+            "runs": runs[::-1],
         }
-        for name, runs in by_spec.items()
-        if (trends := _trends(runs[::-1], colours))
+        for (name, lever, metric), runs in by_question.items()
     ]
-    write_page("history.html", path, entries=entries, colours=colours, data={"specs": specs})
+    write_page("history.html", path, entries=entries, colours=colours, data={"trends": trends})
 
 
 def _doubtful(result: Result) -> bool:
     return not result.complete or bool(wording.confounds(result))
 
 
-def _trends(runs: list[Entry], colours: Mapping[str, int]) -> list[dict[str, object]]:
-    """A chart for each question that the spec's runs asked, oldest run first; the latest question leads."""
-    by_question: dict[tuple[str, str], list[dict[str, object]]] = {}
-    for run in runs:
-        marks = {}
-        for comparison in run.result.comparisons:
-            metric = comparison.metrics.get(comparison.primary)
-            if metric and metric.effect is not None:
-                shade = colours[comparison.candidate]
-                mark = charts.own_mark(comparison, comparison.primary, metric.effect, metric.ci, shade)
-                mark.doubtful = _doubtful(run.result)
-                mark.hover += "\n" + ", ".join([comparison.verdict, *run.flags])
-                marks[f"{comparison.candidate} vs {comparison.baseline}"] = mark
-        if marks:
-            question = (run.result.lever, run.result.comparisons[0].primary)
-            points = by_question[question] = by_question.pop(question, [])
-            points.append(
-                {
-                    "when": formats.moment(run.result.started_at),
-                    "ranOn": run.ran_on,
-                    "simulated": run.result.simulated,
-                    "href": run.href,
-                    "marks": marks,
-                }
-            )
-    return [
-        {
-            "heading": f"{formats.metric_name(metric)}, lever {lever}",
-            "title": charts.own_scale(metric).title,
-            "runs": points,
-        }
-        for (lever, metric), points in reversed(by_question.items())
-    ]
+def _primary_marks(entry: Entry, colours: Mapping[str, int]) -> dict[str, charts.Mark]:
+    marks = {}
+    for comparison in entry.result.comparisons:
+        metric = comparison.metrics.get(comparison.primary)
+        if metric and metric.effect is not None:
+            shade = colours[comparison.candidate]
+            mark = charts.own_mark(comparison, comparison.primary, metric.effect, metric.ci, shade)
+            mark.doubtful = _doubtful(entry.result)
+            mark.hover += "\n" + ", ".join([comparison.verdict, *entry.flags])
+            marks[formats.one_line(wording.versus(comparison))] = mark
+    return marks

@@ -10,6 +10,7 @@ import msgspec
 from markupsafe import Markup
 
 from reports import formats, tables, wording
+from scorers.wording import counted
 
 REPORT_FILE = "report.html"
 # base.css has a colour for the baseline, numbered 0, and this many for candidates.
@@ -49,7 +50,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(formats=formats, tables=tables, wording=wording)
+    environment.globals.update(formats=formats, tables=tables, wording=wording, counted=counted)
     environment.globals.update(static=_static, plotly_js=_plotly_js, script_json=script_json)
     return environment
 

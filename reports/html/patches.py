@@ -8,7 +8,6 @@ from reports import formats
 from reports.html.budget import ceiling
 from reports.html.words import mark_changes
 
-_FILE_START = re.compile(rb"^diff --git ", re.MULTILINE)
 _NEW_NAME = re.compile(rb"^(?:rename|copy) to (.+)$", re.MULTILINE)
 _BINARY = re.compile(rb"^(?:GIT binary patch|Binary files )", re.MULTILINE)
 _REMARKS = re.compile(rb"^(?:(new file|deleted file) mode \d+|((?:rename|copy) from .+|new mode \d+))$", re.MULTILINE)
@@ -27,9 +26,9 @@ class FileChange(Struct, kw_only=True, omit_defaults=True):
 
 def parse(patch: bytes, room: int) -> tuple[list[FileChange], bool]:
     """The patch's files in about `room` bytes, and whether that left anything out. A huge file starves no other."""
-    preamble, *sections = _FILE_START.split(patch)
+    preamble, *sections = (b"\n" + patch).split(b"\ndiff --git ")
     listed = [_split(section) for section in sections[: max(1, room // _ROOM_FOR_A_FILE)]]
-    most = ceiling([len(hunks) for _, hunks in listed], room)
+    most = ceiling([len(hunks) for _, hunks in listed], room - len(listed) * _ROOM_FOR_A_FILE // 2)
     files = [_file(header, hunks, most) for header, hunks in listed]
     return files, bool(preamble.strip()) or len(listed) < len(sections) or any(file.cut for file in files)
 
@@ -44,7 +43,7 @@ def _text(raw: bytes) -> str:
 
 
 def _file(header: bytes, hunks: bytes, room: int) -> FileChange:
-    kept = hunks if len(hunks) <= room else hunks[:room]
+    kept = hunks[:room]
     text, long_lines = _LONG_LINE.subn(r"\1…", _text(kept))
     remarks = [_text(kind or detail) for kind, detail in _REMARKS.findall(header)]
     return FileChange(

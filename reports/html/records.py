@@ -46,6 +46,7 @@ class _Trial(Struct, kw_only=True, omit_defaults=True):
     values: list[float | None]  # in the order of the page's metrics
     shown: list[str | None]
     texts: dict[str, str] = {}
+    fired: bool = False
     href: str | None = None
 
 
@@ -73,6 +74,7 @@ def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
                 values=(values := [getattr(trial, name) for name in metrics]),
                 shown=list(map(show, metrics, values)),
                 texts={label: clip(text) for label, text in _trial_texts(trial).items()},
+                fired=bool(trial.activated),
                 href=quote(trial.folder) if trial.folder else None,
             )
             for trial in trials

@@ -10,6 +10,7 @@ from rich.text import Text
 from reports import formats, tables, wording
 from reports.terminal.console import plain_console
 from scorers.result import Comparison, Result, SweepResult
+from scorers.wording import counted
 
 _DECISION_COLOURS = {"KEEP": "green", "REVERT": "red", "REVIEW": "yellow"}
 
@@ -76,7 +77,7 @@ def print_result(result: Result, *, stderr: bool = False) -> None:
 def print_sweep(sweep: SweepResult, *, stderr: bool = False) -> None:
     console = plain_console(stderr=stderr)
     console.print()
-    _line(console, "Sweep", f"{sweep.id} · {formats.count(len(sweep.jobs), 'experiment')}")
+    _line(console, "Sweep", f"{sweep.id} · {counted(len(sweep.jobs), 'experiment')}")
     _banners(console, wording.sweep_banners(sweep))
     _table(console, tables.sweep_table(sweep))
     _verbatim(console, "Report", sweep.report)

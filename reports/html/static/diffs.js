@@ -29,7 +29,7 @@ function diffLines(file, others) {
 }
 
 function fileHeading(name, file) {
-  const atLeast = file?.cut ? "≥" : "";
+  const atLeast = file?.cut ? "≥ " : "";
   return element(
     "h3",
     {},

@@ -2,7 +2,7 @@
 
 const LABEL_HEIGHT = 22;
 const MARK_HEIGHT = 18;
-const ROW_GAP = 8;
+const ROW_GAP = 12;
 
 function effectFigure({ title, rows }, width) {
   const traces = [];

@@ -23,12 +23,14 @@ function gridCell(position, cell, arm) {
     sorted.length > MOST_MARKS
       ? element("small", {}, outcomes)
       : element("span", { class: "marks", role: "img", "aria-label": outcomes, title: outcomes }, sorted.map((trial) => markOf(trial.mark)));
+  const said = answers.length > 0 && data.primary !== "value" && element("code", {}, answers.slice(0, 3).map(([answer]) => answer.slice(0, 200)).join(" · "));
+  // Where a function gave one answer, that says more than a rate of 0% or 100%.
+  const [first, second] = said && answers.length === 1 ? [said, marks] : [[element("b", {}, cell.level ?? "–"), change], [marks, said]];
   const button = element(
     "button",
     { type: "button", class: `cell${cell.regressed ? " regressed" : ""}`, onclick: () => openCase(position, arm) },
-    element("span", { class: "level" }, element("b", {}, cell.level ?? "–"), change, cell.regressed && tag("regression", "bad")),
-    marks,
-    answers.length > 0 && data.primary !== "value" && element("small", {}, answers.slice(0, 3).map(([answer]) => answer.slice(0, 200)).join(" · ")),
+    element("span", { class: "level" }, first, cell.regressed && tag("regression", "bad")),
+    second,
     endings && element("small", {}, endings),
   );
   return element("td", {}, button);

@@ -1,5 +1,7 @@
 // The blind judge's answer and reasons for each pair.
 
+const ORDERS = [...document.querySelectorAll(".judgements thead th")].slice(2).map((heading) => heading.textContent);
+
 function judgementRow({ case: position, arm, round, winner, reasons }) {
   const judged = [0, arm].flatMap((side) => cases[position].cells[side].trials.filter((trial) => trial.round === round));
   const pair = judged.length ? linkButton(cases[position].id, () => openCase(position, arm, judged)) : cases[position].id;
@@ -9,7 +11,7 @@ function judgementRow({ case: position, arm, round, winner, reasons }) {
     {},
     element("th", { scope: "row" }, pair, element("small", {}, `trial ${round}${arms.length > 2 ? ` of ${arms[arm].name}` : ""}`)),
     element("td", {}, preferred ? armLabel(preferred) : element("span", { class: "faint" }, winner ?? "unreadable")),
-    [0, 1].map((order) => element("td", {}, element("div", {}, reasons[order] ?? "–"))),
+    ORDERS.map((order, place) => element("td", { "data-order": order }, element("div", {}, reasons[place] ?? "–"))),
   );
 }
 

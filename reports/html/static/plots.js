@@ -23,6 +23,7 @@ function axis(title, settings) {
     tickfont: { size: 11, color: paint("faint") },
     gridcolor: paint("rule", 0.7),
     zerolinecolor: paint("faint"),
+    ticklabelstandoff: 6,
     fixedrange: true,
     automargin: true,
     ...settings,
@@ -43,10 +44,10 @@ function intervalTrace(marks, along, places, settings) {
       array: marks.map((mark) => (mark.ci ? mark.ci[1] - mark.effect : 0)),
       arrayminus: marks.map((mark) => (mark.ci ? mark.effect - mark.ci[0] : 0)),
       color: armPaint(marks[0].colour, 0.55),
-      thickness: 4,
+      thickness: 6,
       width: 0,
     },
-    marker: { size: 9, color: marks.map((mark) => (mark.doubtful ? paint("card") : color)), line: { color, width: 2 } },
+    marker: { size: 10, color: marks.map((mark) => (mark.doubtful ? paint("card") : color)), line: { color, width: 2 } },
     hovertext: marks.map((mark) => plain(mark.hover)),
     hoverinfo: "text",
     cliponaxis: false,
@@ -58,7 +59,6 @@ function intervalTrace(marks, along, places, settings) {
 function chart(holder, description, build, onPick) {
   let width = 0;
   async function draw() {
-    if (!holder.isConnected) return removeEventListener("themechange", draw);
     width = holder.clientWidth;
     const { traces, layout } = build(width);
     const font = { family: getComputedStyle(holder).fontFamily, size: 12, color: paint("ink") };

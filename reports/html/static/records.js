@@ -25,7 +25,8 @@ const textList = (texts = {}) => Object.entries(texts).map(([label, text]) => [e
 function tellingPair(each, candidate) {
   const [before, after] = [each.cells[0], each.cells[candidate]].map((cell) => {
     const scored = cell.trials.filter((trial) => trial.mark !== "error");
-    return scored.length ? scored : cell.trials;
+    // Where the skill fired, the trial shows what it does.
+    return scored.length ? scored.toSorted((a, b) => Boolean(b.fired) - Boolean(a.fired)) : cell.trials;
   });
   const passed = (trial) => trial.mark === "pass";
   const gain = [before.find((trial) => !passed(trial)), after.find(passed)];

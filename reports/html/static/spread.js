@@ -30,7 +30,7 @@ function dotsFigure(column, width) {
     xaxis: axis(rate ? name : `${UNITS[key] ?? name}${hollow}`, { zeroline: false, ...ticks }),
     yaxis: axis("", {
       tickvals: [...arms.keys()],
-      ticktext: arms.map((arm) => `${plain(arm.name, width < 500 ? 12 : 24)} `),
+      ticktext: arms.map((arm) => plain(arm.name, width < 500 ? 12 : 24)),
       tickfont: { size: 12, color: paint("ink") },
       range: [arms.length - 0.5, -0.5],
       showgrid: false,
@@ -61,7 +61,7 @@ function moneyFigure() {
     showlegend: true,
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemclick: false, itemdoubleclick: false },
     xaxis: axis("Mean cost of a trial", { range: [0, dearest * 1.2], tickprefix: "$", zeroline: false, nticks: 5 }),
-    yaxis: axis("", { range: [0, 102], ticksuffix: "% ", dtick: 25, zeroline: false }),
+    yaxis: axis("", { range: [0, 102], ticksuffix: "%", dtick: 25, zeroline: false }),
   };
   return { traces, layout };
 }

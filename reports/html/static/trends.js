@@ -46,25 +46,24 @@ function trendFigure({ title, runs }, width) {
   return { traces, layout };
 }
 
-function trendCard(trend) {
-  const holder = element("div", { class: "chart" });
-  chart(holder, `${trend.heading}, run by run`, (width) => trendFigure(trend, width), (href) => location.assign(href));
-  const simulated = trend.runs.filter((run) => run.simulated).length;
-  const flag = simulated > 0 && tag(simulated === trend.runs.length ? "simulated" : `${counted(simulated, "run")} simulated`, "simulated");
-  const key = seriesOf(trend.runs).map(([name, [{ colour }]]) => armLabel({ name, colour }));
-  return element("div", { class: "card" }, element("h3", {}, trend.heading, " ", flag), element("p", { class: "key" }, key), holder);
+function startTrends() {
+  const choice = fill(byId("spec-choice"), options(data.trends.map((trend) => trend.name)));
+  // The latest spec that has more than one run.
+  choice.value = Math.max(0, data.trends.findIndex((trend) => trend.runs.length > 1));
+  const chosen = () => data.trends[choice.value];
+  function annotate() {
+    const { confounds, runs } = chosen();
+    const simulated = runs.filter((run) => run.simulated).length;
+    const flag = simulated > 0 && tag(simulated === runs.length ? "simulated" : `${counted(simulated, "run")} simulated`, "simulated");
+    fill(byId("trend-key"), seriesOf(runs).map(([name, [{ colour }]]) => armLabel({ name, colour })), flag);
+    byId("spec-confounds").hidden = !confounds;
+    byId("spec-confounds").querySelector("span").textContent = confounds;
+  }
+  const open = (href) => location.assign(href);
+  const redraw = chart(byId("trend-chart"), "The primary difference, run by run", (width) => trendFigure(chosen(), width), open);
+  choice.addEventListener("change", annotate);
+  choice.addEventListener("change", redraw);
+  annotate();
 }
 
-function showSpec({ confounds, trends }) {
-  byId("spec-confounds").hidden = !confounds;
-  byId("spec-confounds").querySelector("span").textContent = confounds;
-  fill(byId("trends"), trends.map(trendCard));
-}
-
-if (data.specs.length) {
-  const choice = fill(byId("spec-choice"), options(data.specs.map((spec) => spec.name)));
-  // The latest spec that has a trend to show.
-  choice.value = Math.max(0, data.specs.findIndex((spec) => spec.trends.some((trend) => trend.runs.length > 1)));
-  choice.addEventListener("change", () => showSpec(data.specs[choice.value]));
-  showSpec(data.specs[choice.value]);
-}
+if (data.trends.length) startTrends();
