@@ -29,6 +29,8 @@ def cautions(tally: Tally) -> list[str]:
             )
     if design.lever in CODE_LEVERS and len(design.cases) < FEW_CASES:
         found.append(f"With {counted(len(design.cases), 'case')}, fewer than {FEW_CASES}, much goes untested.")
+    if (tally.numbers("passed") == 0).any() and not (tally.numbers("passed") > 0).any():
+        found.append("No trial passed in any arm. Check that the cases can be solved and that the tests can pass.")
     if (tally.numbers("cost_estimated") == 1).any():
         found.append("Costs are estimated from token counts and list prices; the CLI did not report them.")
     return list(dict.fromkeys(found))

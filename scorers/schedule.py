@@ -46,6 +46,6 @@ def _settled(tally: Tally, candidate: int) -> bool:
     contrast = tally.contrast(tally.design.primary, candidate)
     if contrast is None or not tally.count()[[BASELINE, candidate]].all():
         return False
-    if contrast.deterministic:
-        return contrast.repeats >= min(REPEATS_TO_CALL_DETERMINISTIC, tally.design.k)
+    if contrast.deterministic and contrast.repeats < REPEATS_TO_CALL_DETERMINISTIC:
+        return False
     return bool(standing(tally.design, contrast.pair, contrast.level).settled)

@@ -97,9 +97,13 @@ def _why_blind(tally: Tally, candidate: int, contrast: Contrast) -> str | None:
         return unused
     if any(2 * rows_with(tally, "denied", arm).sum() > tally.rows(arm).sum() for arm in (BASELINE, candidate)):
         return "Most trials of an arm had tool calls denied, which may hide a difference. Allow them and run again."
-    if design.primary in RATES and not (contrast.pair.baseline.mean.any() or contrast.pair.candidate.mean.any()):
+    passes = contrast if design.primary in RATES else tally.contrast("passed", candidate)
+    if passes is None:
+        return None
+    ever_passed = passes.cases[passes.pair.baseline.mean + passes.pair.candidate.mean > 0]
+    if not len(ever_passed):
         return "Every trial failed in both arms, so these cases could not show a difference. Add easier cases."
-    if design.primary == "passed" and {design.cases[case] for case in contrast.cases} <= {*design.passing_at_base}:
+    if design.primary == "passed" and {design.cases[case] for case in ever_passed} <= {*design.passing_at_base}:
         return "The tests pass with no work done, so they could not show a difference. Add tests that fail at first."
     return None
 

@@ -1,5 +1,6 @@
 """A grid of text into trials."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from pipelines.tables.values import decimal_mark, is_missing, parse_flag, parse_
 from scorers.trial import METRICS, RATES, Trial
 
 NUMBERS = [metric for metric in METRICS if metric not in RATES]
-INVISIBLE = "\ufeff\u200b"  # a byte-order mark also turns up inside files that were joined together
+INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x1b\u200b\ufeff]")  # colour codes, controls, zero-width marks
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ def _read(path: Path, renamed: Renamed, decimal: str | None) -> Table:
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip(INVISIBLE).strip()
+    """Names that look the same are the same, whatever spaces or invisible marks were pasted in with them."""
+    return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
 def _parse(texts: "pd.Series[str]", header: str, parse: Callable[[str], Any]) -> list[Any]:

@@ -61,6 +61,12 @@ def test_json_lines_a_json_list_and_parquet_give_the_same_trials(tmp_path):
     assert read_table(parquet).trials == TRIALS
 
 
+def test_names_that_look_alike_are_one_name(tmp_path):
+    names = ["café a", "cafe\u0301\u00a0a", " café  a\u200b", "\x1b[32mcafé a\x1b[0m"]
+    trials = read(tmp_path, "case,arm\n" + "".join(f"{name},on\n" for name in names))
+    assert [trial.key for trial in trials] == [("café a", "on", number) for number in (1, 2, 3, 4)]
+
+
 def test_named_columns_replace_the_usual_ones(tmp_path):
     path = tmp_path / "trials.csv"
     path.write_text("problem,model,status,trial,note\na,None,pass,1,x\na,None,fail,1,y\n")
@@ -140,7 +146,7 @@ def test_a_number_reads_the_same_in_either_convention(number):
     assert parse_number(grouped.translate(str.maketrans(",.", ".,")), "value", ",") == round(number, 4)
 
 
-NAMES = st.text("ab01.,;'\"|\t é", min_size=1, max_size=6).filter(lambda name: name == name.strip())
+NAMES = st.text("ab01.,;'\"|\t é", min_size=1, max_size=6).filter(lambda name: name == " ".join(name.split()))
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

@@ -58,6 +58,13 @@ def test_trials_that_could_not_show_a_difference_are_not_equivalent(off, on, set
     assert comparison.next_k is None
 
 
+def test_arms_that_fail_at_the_same_cost_are_not_equivalent():
+    cases = [passes(0, 100, cost_usd=costs(1, 100))]
+    analysis = analyze(design_for(1, k=100, primary="cost_usd"), frame(off=cases, on=cases))
+    assert analysis.comparisons[0].verdict == "inconclusive"
+    assert "No trial passed" in analysis.cautions[0]
+
+
 def test_an_inconclusive_result_names_a_larger_experiment():
     comparison = compare(frame(off=[passes(4, 10)] * 3, on=[passes(6, 10)] * 3))
     assert outcome(comparison) == ("inconclusive", "REVIEW")
