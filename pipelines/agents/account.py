@@ -89,9 +89,12 @@ class Account(ABC):
     def use_skill(self, name: str) -> None:
         self.activated |= name.rpartition(":")[2].lstrip("/") in self.skill_names
 
+    def names_skill(self, text: object) -> bool:
+        return any(f"/{name}/SKILL.md" in str(text) for name in self.skill_names)
+
     def read_file(self, request: Json) -> None:
         """Opening the skill's text by hand is using it too."""
-        self.activated |= any(f"/{name}/SKILL.md" in str(request) for name in self.skill_names)
+        self.activated |= self.names_skill(request)
 
     def forget_spending(self) -> None:
         """Call before counting from a fuller source."""

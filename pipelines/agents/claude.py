@@ -7,8 +7,9 @@ from pathlib import Path
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json
-from pipelines.agents.headless import LOGIN_VARIABLE, HeadlessCli, Launch, Schema, option, write
+from pipelines.agents.headless import LOGIN_VARIABLE, HeadlessCli, Launch, Schema, front_matter, option, write
 from pipelines.agents.pricing import Tokens
+from pipelines.agents.sandbox import LOGIN_FOLDER
 
 QUIET = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
@@ -38,7 +39,9 @@ class ClaudeAccount(Account):
         match event["type"].text, event["subtype"].text:
             case "system", "init":
                 self.version, self.model = event["claude_code_version"].text or None, event["model"].text or None
-                self.skill_loaded = any(name.text in self.skill_names for name in event["skills"])
+                self.skill_loaded = any(
+                    name.text in self.skill_names for name in [*event["skills"], *event["slash_commands"]]
+                )
             case "system", "api_retry":
                 self.outage = f"{event['error']} {event['error_status']}"
             case "rate_limit_event", _:
@@ -142,13 +145,8 @@ class Claude(HeadlessCli):
         return [self.config_folder]
 
     @property
-    def login_paths(self) -> list[Path]:
-        """The whole folder, as its locks keep parallel runs from spending one refresh token twice."""
-        return [Path(self.login_folder) if self.login_folder else self.user_path("", ".claude")]
-
-    @property
     def login_files(self) -> list[Path]:
-        return [folder / ".credentials.json" for folder in self.login_paths]
+        return [Path(self.login_folder or self.home / ".claude", ".credentials.json")]
 
     @property
     def confined(self) -> bool:
@@ -177,7 +175,8 @@ class Claude(HeadlessCli):
         write(home / "settings.json", carried["settings"].value)
         env = {name: value for name, value in QUIET.items() if name not in self.spec.env}
         env |= {name: value.text for name, value in carried["env"].items()}
-        env |= {"CLAUDE_CONFIG_DIR": str(home), "CLAUDE_SECURESTORAGE_CONFIG_DIR": self.login_folder}
+        env["CLAUDE_CONFIG_DIR"] = str(home)
+        env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = str(LOGIN_FOLDER) if self.confined else self.login_folder
         args = ["-p", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--strict-mcp-config"]
         args += [*option("--model", self.spec.model), *option("--max-turns", attempt.max_turns)]
         if schema is None:
@@ -189,9 +188,17 @@ class Claude(HeadlessCli):
             args += ["--json-schema", str(Json(schema))]
         return Launch([*args, *self.spec.args], env)
 
+    def read_records(self, attempt: Attempt, account: Account) -> None:
+        """Its `init` event lists the skills that a person may call, which are not always those that the model may."""
+        front = front_matter(attempt.skill) if attempt.skill else {}
+        if front.get("disable-model-invocation") == "true":
+            account.skill_loaded = False
+        elif front.get("user-invocable") == "false":
+            account.skill_loaded = None
+
     def settings(self, attempt: Attempt) -> dict[str, object]:
         allow = ["Bash", "Skill", "Monitor", *(["Read", "Edit(//tmp/**)"] if self.confined else [])]
-        deny = [*BEYOND_THE_TRIAL, *(f"Read(/{file})" for file in self.login_files)]
+        deny = [*BEYOND_THE_TRIAL, f"Read(/{LOGIN_FOLDER}/**)", "Read(//proc/*/environ)"]
         (allow if self.spec.network else deny).extend(WEB_TOOLS)
         own_sandbox = self.spec.sandbox and not self.confined
         return {

@@ -9,7 +9,7 @@ import tomlkit
 from pipelines.agents.account import COMPLETED, Account
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json, events
-from pipelines.agents.headless import HeadlessCli, Launch, Schema, link_into, option, write
+from pipelines.agents.headless import HeadlessCli, Launch, Schema, option, write
 from pipelines.agents.pricing import Tokens
 from pipelines.errors import InputError
 
@@ -31,7 +31,16 @@ OFF = (
     "unbounded_connection_retries",
     "omit_skill_descriptions",  # a model cannot choose a skill by its name alone
 )
-TOOLS = ("shell_tool", "view_image", "multi_agent", "image_generation", "goals", "sleep_tool", "tool_suggest")
+TOOLS = (
+    "shell_tool",
+    "code_mode_host",
+    "view_image",
+    "multi_agent",
+    "image_generation",
+    "goals",
+    "sleep_tool",
+    "tool_suggest",
+)
 
 
 def tokens(usage: Json) -> Tokens:
@@ -111,8 +120,8 @@ class Codex(HeadlessCli):
 
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home = attempt.scratch / "codex"
-        link_into(home, self.login_files)
-        personal = self.user_path("", ".agents/skills")  # found through HOME, which the user's tools need as it is
+        self.link_login(home)
+        personal = self.home / ".agents/skills"  # found through HOME, which the user's tools need as it is
         skills = [file for depth in range(1, 7) for file in personal.glob("*/" * depth + "SKILL.md")]
         settings = self.login_settings().only(*PROVIDER_SETTINGS) | {
             "approval_policy": "never",
@@ -124,6 +133,8 @@ class Codex(HeadlessCli):
         }
         if schema is not None or not self.spec.network:
             settings["web_search"] = "disabled"
+        if schema is not None:
+            settings["agents"] = {"enabled": False}
         write(home / "config.toml", tomlkit.dumps(settings))
         env = {"CODEX_HOME": str(home)}
         if not self.login_files[0].is_file() and (key := self.user_env.get("OPENAI_API_KEY")):
@@ -152,8 +163,7 @@ class Codex(HeadlessCli):
                     model = payload["model"].text or model
                     account.model = model if main else account.model
                 elif payload["role"].text == "developer":
-                    offer = str(payload["content"])
-                    account.skill_loaded |= any(f"/{name}/SKILL.md" in offer for name in account.skill_names)
+                    account.skill_loaded = account.skill_loaded or account.names_skill(payload["content"])
                 elif (usage := payload["info"]["total_token_usage"]) and tokens(usage) != total:
                     total = tokens(usage)
                     account.turns += main

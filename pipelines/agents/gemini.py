@@ -9,7 +9,7 @@ from dotenv import dotenv_values
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import LONGEST_LINE, Json, events, lines
-from pipelines.agents.headless import HeadlessCli, Launch, Schema, link_into, option, write
+from pipelines.agents.headless import HeadlessCli, Launch, Schema, option, write
 from pipelines.agents.pricing import Tokens
 
 DENY = '[[rule]]\ntoolName = {}\ndecision = "deny"\npriority = 999\n'
@@ -134,7 +134,7 @@ class Gemini(HeadlessCli):
 
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home, carried = attempt.scratch / "gemini", self.login_settings()
-        link_into(home / ".gemini", self.login_files)
+        self.link_login(home / ".gemini")
         folders = [attempt.scratch / self.skills_folder, *self.writable]
         settings = {
             "security": {"auth": {"selectedType": carried["login"].value}},
@@ -164,8 +164,7 @@ class Gemini(HeadlessCli):
     def read_records(self, attempt: Attempt, account: Account) -> None:
         home = attempt.scratch / "gemini"
         if (prompt := home / "offered.md").is_file():
-            signs = [f"/{name}/SKILL.md" for name in account.skill_names]
-            account.skill_loaded = any(sign in line for line in lines(prompt) for sign in signs)
+            account.skill_loaded = any(map(account.names_skill, lines(prompt)))
         if account.tokens:
             return
         # A run that was cut off prints no totals, but its saved chats have each request's.

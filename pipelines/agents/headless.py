@@ -17,8 +17,7 @@ from pipelines.agents.account import Account
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.agents.events import Json
 from pipelines.agents.pricing import is_priced
-from pipelines.agents.sandbox import Sandbox, check_sandbox
-from pipelines.agents.sandbox.places import home
+from pipelines.agents.sandbox import LOGIN_FOLDER, Sandbox, check_sandbox, places
 from pipelines.errors import InputError
 from pipelines.processes import Finished, Supervisor, is_secret, tail, user_environment
 
@@ -81,10 +80,11 @@ class HeadlessCli(Agent):
         """What is carried over from the user's settings to reach their provider."""
         return Json()
 
-    @property
-    def login_paths(self) -> list[Path]:
-        """What the CLI must be able to write to refresh its token."""
-        return self.login_files
+    def link_login(self, folder: Path) -> None:
+        """A link, not a copy: a refresh can void the old token, so the new one must reach the user's own file."""
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for file in filter(Path.is_file, self.login_files):
+            (folder / file.name).symlink_to(LOGIN_FOLDER / file.resolve().name if self.confined else file)
 
     @property
     def confined(self) -> bool:
@@ -95,8 +95,12 @@ class HeadlessCli(Agent):
     def user_env(self) -> dict[str, str]:
         return user_environment() | self.spec.env
 
+    @property
+    def home(self) -> Path:
+        return places.home(self.user_env)
+
     def user_path(self, variable: str, usual: str) -> Path:
-        return Path(self.user_env.get(variable) or home(self.user_env) / usual).absolute()
+        return Path(self.user_env.get(variable) or self.home / usual).absolute()
 
     @property
     def writable(self) -> list[Path]:
@@ -202,8 +206,7 @@ class HeadlessCli(Agent):
         if skill is None:
             return frozenset()
         shutil.copytree(skill, folder / skill.name)
-        text = (skill / "SKILL.md").read_text(errors="replace")
-        return frozenset([skill.name, *re.findall(r"^name:[ \t]*[\"']?(.+?)[\"']?\s*$", text, re.M)[:1]])
+        return frozenset([skill.name, front_matter(skill).get("name", skill.name)])
 
     def _environment(self, attempt: Attempt) -> dict[str, str]:
         inherited = user_environment().items()
@@ -221,7 +224,7 @@ class HeadlessCli(Agent):
             network=self.spec.network,
             writable=self.writable,
             private=self.user_folders,
-            login=self.login_paths,
+            login=self.login_files,
             mentioned=[*self.spec.args, *self.spec.env.values(), *filter(os.path.isfile, env.values())],
         )
 
@@ -230,8 +233,15 @@ class HeadlessCli(Agent):
         if self.confined:
             argv, env = self._sandbox(attempt).cli(launch.args, env)
         stdin = write(attempt.scratch / "prompt", prompt)
-        files = {"stdin": stdin, "stdout": attempt.stdout, "stderr": attempt.stderr}
-        return attempt.supervisor.run(argv, cwd=attempt.workspace, env=env, timeout=attempt.timeout, **files)
+        return attempt.supervisor.run(
+            argv,
+            cwd=attempt.workspace,
+            env=env,
+            timeout=attempt.timeout,
+            stdin=stdin,
+            stdout=attempt.stdout,
+            stderr=attempt.stderr,
+        )
 
 
 @contextmanager
@@ -243,18 +253,17 @@ def spare_attempt() -> Iterator[Attempt]:
         yield Attempt("", workspace, scratch, logs, supervisor, PROBE_SECONDS)
 
 
+def front_matter(skill: Path) -> dict[str, str]:
+    """Its one-line fields. The CLIs accept much that a YAML parser would not."""
+    block = (skill / "SKILL.md").read_text(errors="replace").partition("\n---")[0]
+    return dict(re.findall(r"^([\w-]+):[ \t]*[\"']?(.+?)[\"']?[ \t]*$", block, re.M))
+
+
 def write(file: Path, content: object) -> Path:
     """Text as it is, anything else as JSON."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.write_text(str(Json(content)), encoding="utf-8")
     return file
-
-
-def link_into(folder: Path, files: Sequence[Path]) -> None:
-    """A link, not a copy: a refresh can void the old token, so the new one must reach the user's own file."""
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for file in filter(Path.is_file, files):
-        (folder / file.name).symlink_to(file.resolve())
 
 
 def option(flag: str, value: object) -> list[str]:

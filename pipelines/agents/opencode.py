@@ -8,8 +8,9 @@ from pathlib import Path
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json
-from pipelines.agents.headless import HeadlessCli, Launch, Schema, link_into, option, write
+from pipelines.agents.headless import HeadlessCli, Launch, Schema, option, write
 from pipelines.agents.pricing import Tokens
+from pipelines.agents.sandbox import LOGIN_FOLDER
 from pipelines.errors import InputError
 
 PROVIDER_SETTINGS = ("provider", "model", "small_model", "enabled_providers", "disabled_providers")
@@ -114,10 +115,12 @@ class OpenCode(HeadlessCli):
 
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home = attempt.scratch / "opencode"
-        link_into(home / "data/opencode", self.login_files)
+        self.link_login(home / "data/opencode")
         web = "allow" if self.spec.network else "deny"
         # A question would end the run. Outside the workspace, the sandbox decides.
-        permission = {"external_directory": "allow", "doom_loop": "allow", "webfetch": web, "websearch": web}
+        outside = {"*": "allow", f"{LOGIN_FOLDER}/*": "deny", f"{home}/data/opencode/*": "deny"}
+        outside[f"{home}/data/opencode/tool-output/*"] = "allow"
+        permission = {"external_directory": outside, "doom_loop": "allow", "webfetch": web, "websearch": web}
         settings = self.login_settings().only(*PROVIDER_SETTINGS) | {
             "share": "disabled",
             "snapshot": False,

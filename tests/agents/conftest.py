@@ -38,13 +38,13 @@ def server():
 def new_attempt(tmp_path, home):
     numbers = count()
 
-    def make(unreadable=(), timeout=120, **keys):
+    def make(unreadable=(), timeout=120, prompt="Fix it.", **keys):
         slot = tmp_path / "slots" / str(next(numbers))
         folders = [slot / name for name in ("workspace", "scratch", "logs")]
         for folder in folders:
             folder.mkdir(parents=True)
         subprocess.run(["git", "init", "-q", folders[0]], check=True)
-        return Attempt("Fix it.", *folders, supervisor, timeout, unreadable=(slot.parent, *unreadable), **keys)
+        return Attempt(prompt, *folders, supervisor, timeout, unreadable=(slot.parent, *unreadable), **keys)
 
     with Supervisor() as supervisor:
         yield make

@@ -146,7 +146,11 @@ def openai_reply(step, n, model):
         },
     }
     events = [{"type": "response.created", "response": {"id": response["id"]}}]
-    events += [{"type": "response.output_item.done", "output_index": i, "item": item} for i, item in enumerate(items)]
+    for index, item in enumerate(items):
+        events.append({"type": "response.output_item.added", "output_index": index, "item": item | {"content": []}})
+        if item["type"] == "message":
+            events.append({"type": "response.output_text.delta", "item_id": item["id"], "delta": step["text"]})
+        events.append({"type": "response.output_item.done", "output_index": index, "item": item})
     events.append({"type": "response.completed", "response": response})
     return response, events
 

@@ -52,11 +52,13 @@ def expire_codex(home, server):
 
 def expire_opencode(home, server):
     login = {"openai": {"type": "oauth", "access": STALE, "refresh": LOGIN, "expires": 1000}}
-    return put(OPENCODE.log_in(home, server.url), login), {"model": "openai/gpt-6.3-astra"}
+    return put(OPENCODE.log_in(home, server.url), login), {"model": "openai/gpt-6-astra"}
 
 
 @pytest.mark.parametrize(
-    ("cli", "expire"), [(CLAUDE, expire_claude), (CODEX, expire_codex), (OPENCODE, expire_opencode)], ids=repr
+    ("cli", "expire"),
+    [(CLAUDE, expire_claude), (CODEX, expire_codex), (OPENCODE, expire_opencode)],
+    ids=["claude", "codex", "opencode"],
 )
 def test_a_refreshed_token_is_used_and_saved(cli, expire, providers, home, new_attempt):
     file, keys = expire(home, providers)

@@ -18,7 +18,8 @@ from pipelines.agents.sandbox.mounts import Layer, Mounts, throwaway
 from pipelines.errors import InputError
 
 PYTHON = Path(sys.executable).resolve()
-BRIDGE = Path("/dev/.bridge")  # /dev is each sandbox's own, so this short path is free on every machine
+BRIDGE = Path("/dev/.bridge")  # /dev is each sandbox's own, so these paths are free on every machine
+LOGIN_FOLDER = Path("/dev/.login")
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
 ISOLATION = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
 OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true"}  # these then use their caches, and do not wait
@@ -59,7 +60,7 @@ class Sandbox:
     network: bool
     writable: Sequence[Path]
     private: Sequence[Path]  # the user's own set-up of this CLI
-    login: Sequence[Path]  # the CLI alone may read and write these; of a folder, only the hidden entries
+    login: Sequence[Path]  # files of one folder, which the CLI alone finds at LOGIN_FOLDER
     mentioned: Sequence[str]  # arguments, any of which may name a file that the CLI needs
 
     def command(self, argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:
@@ -78,14 +79,14 @@ class Sandbox:
         commands, command_env = self.command([*bridge, "--as-pid-1", *bridge_argv("serve")])
 
         mounts = self._mounts(covered=[])
-        mounts.lay(Layer.WRITABLE, self.login)
-        mounts.lay(Layer.COVERED, [entry for path in self.login for entry in path.glob("[!.]*")])
-        self._show_tools(mounts)
+        # A refresh takes a lock beside the login file and then replaces it, so the whole folder must be writable.
+        folders = [file.resolve().parent for file in self.login if file.is_file()]
+        login = ["--bind", str(folders[0]), str(LOGIN_FOLDER)] if folders else []
         link, real = self.program.parent.resolve() / self.program.name, self.program.resolve()
         # A version manager's shim goes by the name that it is called by, so keep the link where it can be followed.
         program = real if any(self._beneath_cover(mounts, path) for path in (link, real)) else link
         stubs = self._stub_shells(folder, mounts)
-        cli = [*self._bwrap(mounts), *bridge, *stubs, *bridge_argv("enter"), str(program), *args]
+        cli = [*self._bwrap(mounts), *bridge, *login, *stubs, *bridge_argv("enter"), str(program), *args]
 
         env = {**env, **self._fresh_caches()}
         differences = {name: command_env.get(name) for name in env | command_env}

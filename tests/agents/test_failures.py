@@ -1,0 +1,109 @@
+"""How the real CLIs end when things go wrong, beyond what the recorded transcripts show."""
+
+import pytest
+
+from pipelines.errors import InputError
+from tests.agents.clis import CLAUDE, CODEX, GEMINI, OPENCODE, every_cli, put, put_skill
+
+
+@every_cli
+def test_overflowing_the_context_is_the_agents_own_failure(cli, home, server, new_attempt, tmp_path):
+    """And a skill that the CLI passes over is reported as not loaded."""
+    cli.log_in(home, server.url)
+    server.script = [cli.shell("true"), {"status": 400, "message": cli.overflow}]
+    skill = put(tmp_path / "broken/SKILL.md", "no front matter").parent
+    run = cli.agent().run(new_attempt(skill=skill))
+    assert run.status == "limit", run.detail
+    assert run.cached_tokens == 1000
+    assert run.activated is False
+    assert run.skill_loaded is (cli is CLAUDE)  # which alone accepts such a file
+
+
+def interrupt_at(step, attempt):
+    """The keeper treats a stop as it does a timeout, and a test need not guess how long a CLI takes to start."""
+
+    def script(text):
+        if "first step ran" in text:
+            attempt.supervisor.stop()
+            return [{"hang": True}]
+        return [step]
+
+    return script
+
+
+@every_cli
+def test_a_run_that_is_cut_off_keeps_its_cost(cli, home, server, new_attempt):
+    cli.log_in(home, server.url)
+    attempt = new_attempt()
+    server.script = interrupt_at(cli.shell("echo first step 'ran'"), attempt)
+    run = cli.agent().run(attempt)
+    assert (run.status, run.cached_tokens, run.output_tokens) == ("timeout", 1000, 14 if cli is GEMINI else 10)
+    assert run.cost_usd > 0
+    assert run.cost_estimated is (cli in (CODEX, GEMINI))
+
+
+def test_time_spent_waiting_out_a_rate_limit_is_not_the_agents_timeout(home, server, new_attempt):
+    """OpenCode waits as long as the provider says, and prints no event meanwhile."""
+    OPENCODE.log_in(home, server.url)
+    attempt = new_attempt()
+
+    def script(_):
+        if len(server.requests) > 1:
+            attempt.supervisor.stop()
+        return [{"status": 429, "headers": {"retry-after": "1"}}]
+
+    server.script = script
+    run = OPENCODE.agent().run(attempt)
+    assert (run.status, run.retry) == ("error", True)
+    assert "Rate limit exceeded" in run.detail
+
+
+@pytest.mark.parametrize(("cli", "stop"), [(CLAUDE, "refusal"), (GEMINI, "SAFETY")], ids=repr)
+def test_a_refusal_is_scored(cli, stop, home, server, new_attempt):
+    cli.log_in(home, server.url)
+    server.script = [{"stop": stop}]
+    run = cli.agent().run(new_attempt())
+    assert run.status == "crashed"
+    assert "refused" in run.detail
+
+
+@pytest.mark.parametrize("cli", [CLAUDE, GEMINI], ids=repr)
+def test_max_turns_is_enforced(cli, home, server, new_attempt, tmp_path):
+    cli.log_in(home, server.url)
+    server.script = [cli.shell("true")]
+    run = cli.agent().run(new_attempt(max_turns=2, skill=put_skill(tmp_path / "unused", "Never needed.")))
+    assert (run.status, run.turns, len(server.requests)) == ("limit", 2, 2)
+    assert (run.skill_loaded, run.activated) == (True, False)
+
+
+def test_an_unknown_model_ends_the_run_with_the_mend(home, server, new_attempt):
+    OPENCODE.log_in(home, server.url)
+    run = OPENCODE.agent(model="anthropic/no-such-model").run(new_attempt())
+    assert (run.status, run.retry) == ("error", False)
+    assert "agent.model" in run.detail
+
+
+def test_a_cli_that_rejects_its_arguments_is_not_scored(home, server, new_attempt):
+    CODEX.log_in(home, server.url)
+    run = CODEX.agent(args=("--no-such-flag",)).run(new_attempt())
+    assert run.status == "error"
+    assert "--no-such-flag" in run.detail
+
+
+@pytest.mark.parametrize(
+    ("cli", "keys", "needs", "message"),
+    [
+        (CLAUDE, {"bin": "no-such-program"}, {}, "npm install -g @anthropic-ai/claude-code"),
+        (CLAUDE, {"bin": "false"}, {}, "failed: \nReinstall it"),
+        (CLAUDE, {"writable": ("/no/such/folder",)}, {}, "agent.writable"),
+        (CLAUDE, {"model": "home-made"}, {"needs_cost": True}, "no price is known"),
+        (CODEX, {"model": "home-made"}, {"needs_cost": True}, "no price is known"),
+        (CODEX, {}, {"max_turns": 5}, "max_turns"),
+        (OPENCODE, {}, {"max_turns": 5}, "max_turns"),
+    ],
+)
+def test_check_refuses_what_cannot_work(cli, keys, needs, message, home, server):
+    cli.log_in(home, server.url)
+    with pytest.raises(InputError, match=message):
+        cli.agent(**keys).check(**{"max_turns": None, "needs_cost": False} | needs)
+    assert not server.requests
