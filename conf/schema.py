@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -52,6 +52,7 @@ class TaskKeys(Block, kw_only=True, frozen=True):
     lint: str | None = None
     build: str | None = None
     run: str | None = None
+    python: str | None = None
     prompt: str | None = None
     hidden: str | None = None
     protect: tuple[str, ...] | None = None
@@ -64,11 +65,11 @@ class TaskKeys(Block, kw_only=True, frozen=True):
 class CaseSpec(TaskKeys, kw_only=True, frozen=True):
     id: Text
     should_activate: bool | None = None
-    input: Any = None
+    input: Any = UNSET  # unset is not null: null is a value that a function may take or give
     args: list[Any] | None = None
     kwargs: dict[str, Any] | None = None
-    expected: Any = None
-    wrong: Any = None
+    expected: Any = UNSET
+    wrong: Any = UNSET
     why: str | None = None
     adversarial: bool = False
 

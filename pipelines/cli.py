@@ -4,7 +4,7 @@ import signal
 import sys
 from importlib import import_module
 
-from pipelines.errors import Exit, InputError
+from pipelines.errors import Exit, IncompleteError, InputError
 
 # Each is a module of `pipelines.commands` with a `main(argv)`, imported only when it is called.
 COMMANDS = {
@@ -48,6 +48,9 @@ def main(argv: list[str] | None = None) -> int:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return Exit.BAD_INPUT
+    except IncompleteError as error:
+        print(f"incomplete: {error}", file=sys.stderr)
+        return Exit.INCOMPLETE
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return Exit.INTERRUPTED

@@ -17,3 +17,7 @@ class InputError(Exception):
 
 class HarnessError(Exception):
     """leverlab, not the agent, failed during a trial."""
+
+
+class IncompleteError(Exception):
+    """A run ended before it could write its result. The message gives the command that resumes it."""

@@ -207,3 +207,4 @@ class SweepResult(Record, kw_only=True):
     confounds: list[str]
     report: str
     jobs: list[SweepJob]
+    planned: int = 0  # jobs; an interruption leaves the later ones unstarted

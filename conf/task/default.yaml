@@ -5,6 +5,7 @@ test: null
 lint: null
 build: null
 run: null
+python: null
 prompt: null
 hidden: null
 protect: []

@@ -1,8 +1,8 @@
 """What every kind of agent is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -26,6 +26,7 @@ class Attempt:
     max_turns: int | None = None
     skill: Path | None = None  # a folder named after the skill, for the agent to copy: the path itself is off limits
     unreadable: tuple[Path, ...] = ()  # may contain the folders above, which stay reachable
+    env: Mapping[str, str] = field(default_factory=dict)  # over the user's, to point tools at the workspace
     seed: int = 0
 
     @property

@@ -1,6 +1,6 @@
 """Runs users' and agents' commands under a time limit, and leaves none of their processes behind."""
 
-from pipelines.processes.environment import check_environment, is_secret, redact_file, user_environment
+from pipelines.processes.environment import check_environment, is_secret, redact_file, redacted, user_environment
 from pipelines.processes.supervisor import Finished, Supervisor, shell, tail
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "check_environment",
     "is_secret",
     "redact_file",
+    "redacted",
     "shell",
     "tail",
     "user_environment",

@@ -32,10 +32,20 @@ def check_environment() -> dict[str, str]:
     return {name: value for name, value in user_environment().items() if not is_secret(name)}
 
 
+def longest_first(secrets: Iterable[str]) -> list[str]:
+    return sorted({value for value in secrets if len(value) >= SHORTEST_SECRET}, key=len, reverse=True)
+
+
+def redacted(text: str, secrets: Iterable[str]) -> str:
+    for value in longest_first(secrets):
+        text = text.replace(value, REDACTED.decode())
+    return text
+
+
 def redact_file(source: Path, target: Path, secrets: Iterable[str]) -> None:
     """Copy a file of any size with the secrets blanked."""
-    values = sorted({os.fsencode(value) for value in secrets if len(value) >= SHORTEST_SECRET}, key=len, reverse=True)
-    overlap = len(values[0]) - 1 if values else 0
+    values = [os.fsencode(value) for value in longest_first(secrets)]
+    overlap = max(map(len, values), default=1) - 1
     with source.open("rb") as reader, target.open("wb") as writer:
         held = b""
         while chunk := reader.read(CHUNK_BYTES):

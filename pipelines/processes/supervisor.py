@@ -36,7 +36,7 @@ class Supervisor:
         self.stopping = threading.Event()
         self._lock = threading.Lock()
         self._keepers: list[subprocess.Popen[bytes]] = []
-        self._idle: list[subprocess.Popen[bytes]] = []
+        self._idle: dict[str, list[subprocess.Popen[bytes]]] = {}  # by interpreter
 
     def run(
         self,
@@ -48,23 +48,28 @@ class Supervisor:
         stdout: Path,
         stderr: Path | None = None,
         stdin: Path = NOTHING,
+        python: str | None = None,
     ) -> Finished:
-        """Append the command's output to the files; with no `stderr`, both streams go to `stdout`."""
+        """Append the command's output to the files; with no `stderr`, both streams go to `stdout`.
+
+        With `python`, `argv` is a script and its arguments, run in a fork of that interpreter.
+        """
         paths = {"cwd": cwd, "stdin": stdin, "stdout": stdout, "stderr": stderr or stdout}
-        request = {"argv": list(argv), "env": {**env, "PWD": str(cwd)}, "timeout": timeout}
+        request = {"argv": list(argv), "env": {**env, "PWD": str(cwd)}, "timeout": timeout, "forked": bool(python)}
         request |= {name: str(path.absolute()) for name, path in paths.items()}
         with self._lock:
             if self.stopping.is_set():
                 return Finished(code=-1, seconds=0, stopped=True)
-            self._idle = [keeper for keeper in self._idle if keeper.poll() is None]
-            keeper = self._idle.pop() if self._idle else self._start_keeper()
+            idle = self._idle.setdefault(python or sys.executable, [])
+            idle[:] = [keeper for keeper in idle if keeper.poll() is None]
+            keeper = idle.pop() if idle else self._start_keeper(python or sys.executable)
             assert keeper.stdin and keeper.stdout
             keeper.stdin.write(json.dumps(request).encode() + b"\n")
             keeper.stdin.flush()
         if not (line := keeper.stdout.readline()):
             raise HarnessError(f"the process that watched {argv[0]} was killed")
         with self._lock:
-            self._idle.append(keeper)
+            idle.append(keeper)
         reply = json.loads(line)
         if "error" in reply:
             raise HarnessError(f"could not start {argv[0]}: {reply['error']}")
@@ -90,10 +95,10 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _start_keeper(self) -> subprocess.Popen[bytes]:
+    def _start_keeper(self, python: str) -> subprocess.Popen[bytes]:
         # In a session of its own, so that it outlives a signal to our whole process group.
         keeper = subprocess.Popen(
-            [sys.executable, "-P", str(KEEPER)],
+            [python, "-B", str(KEEPER)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -1,0 +1,2 @@
+name: noise-floor
+hypothesis: Two identical arms show no difference.

@@ -1,0 +1,2 @@
+lever:
+  candidates: [skills/tests-first]

@@ -1,0 +1,1 @@
+"""Money, dates and parsing for small invoices."""

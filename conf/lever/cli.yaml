@@ -1,0 +1,4 @@
+_target_: pipelines.levers.cli.CliLever
+kind: cli
+baseline: null
+candidates: []

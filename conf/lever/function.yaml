@@ -1,0 +1,4 @@
+_target_: pipelines.levers.function.FunctionLever
+kind: function
+baseline: null
+candidates: []

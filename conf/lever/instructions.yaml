@@ -1,0 +1,4 @@
+_target_: pipelines.levers.instructions.InstructionsLever
+kind: instructions
+baseline: null
+candidates: []

@@ -1,0 +1,4 @@
+_target_: pipelines.levers.model.ModelLever
+kind: model
+baseline: null
+candidates: []

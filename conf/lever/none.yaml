@@ -1,0 +1,2 @@
+_target_: pipelines.levers.none.NoLever
+kind: none

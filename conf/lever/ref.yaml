@@ -1,0 +1,4 @@
+_target_: pipelines.levers.ref.RefLever
+kind: ref
+baseline: null
+candidates: []

@@ -1,0 +1,4 @@
+_target_: pipelines.levers.skill.SkillLever
+kind: skill
+baseline: null
+candidates: []

@@ -1,0 +1,3 @@
+_target_: pipelines.runners.dask.DaskRunner
+kind: dask
+address: null

@@ -1,0 +1,2 @@
+_target_: pipelines.runners.local.LocalRunner
+kind: local

@@ -1,0 +1,124 @@
+"""Any program as an agent."""
+
+import re
+import shutil
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+import msgspec
+
+from pipelines.agents.base import Agent, AgentRun, Attempt
+from pipelines.errors import InputError
+from pipelines.processes import Finished, tail, user_environment
+from pipelines.workspaces.tree import is_plain_file, make_way
+from scorers.trial import Status
+
+SERVICE_FAILED = 75  # EX_TEMPFAIL
+PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|model|usage_file)\}")
+USAGE_FILE = "usage.json"
+MAX_REPLY_BYTES = 1 << 20
+Amount = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
+
+
+class Usage(msgspec.Struct):
+    cost_usd: Annotated[float, msgspec.Meta(ge=0, lt=1e9)] | None = None
+    input_tokens: Amount | None = None
+    output_tokens: Amount | None = None
+    turns: Amount | None = None
+    activated: bool | None = None
+    model: str | None = None
+    cli_version: str | None = None
+
+
+class Command(Agent):
+    cautions: ClassVar[list[str]] = [
+        "A command agent runs in no sandbox, so nothing stops it from reading the repository, hidden files or results."
+    ]
+
+    @property
+    def argv(self) -> list[str]:
+        return [*filter(None, [self.spec.bin]), *self.spec.argv, *self.spec.args]
+
+    @property
+    def cli(self) -> str:
+        return self.spec.name or Path(self.argv[0] if self.argv else "command").name
+
+    @property
+    def lever_folders(self) -> tuple[str, ...]:
+        return (Path(self.spec.skills_dir or ".agents/skills").as_posix(),)
+
+    def check(self, *, max_turns: int | None, needs_cost: bool) -> list[str]:
+        if not self.argv:
+            raise InputError("agent.argv is empty. List the program and its arguments, such as [my-agent, '{prompt}'].")
+        program, path = self.argv[0], (user_environment() | self.spec.env).get("PATH")
+        in_workspace = "/" in program and not Path(program).is_absolute()
+        if not in_workspace and not shutil.which(program, path=path):
+            raise InputError(f"the agent's program {program} is missing or not executable. Install it, or mend argv.")
+        if (folder := Path(self.lever_folders[0])).is_absolute() or ".." in folder.parts:
+            raise InputError(
+                f"agent.skills_dir is {folder}. Name a folder inside the workspace, such as .agents/skills."
+            )
+        if max_turns is not None:
+            raise InputError(f"max_turns is set, but {self.cli} has no such limit. Remove it; timeout still holds.")
+        if needs_cost and not any("{usage_file}" in word for word in self.argv):
+            raise InputError(
+                f"budget_usd and primary=cost_usd need a cost, and {self.cli} reports none. "
+                "Pass {usage_file} in agent.argv and write cost_usd to it, or remove the key."
+            )
+        return self.cautions
+
+    def run(self, attempt: Attempt) -> AgentRun:
+        if attempt.skill:
+            shutil.copytree(attempt.skill, make_way(attempt.workspace, f"{self.lever_folders[0]}/{attempt.skill.name}"))
+        run = self.launch(attempt, self.argv)
+        run.activated = run.activated if attempt.skill else None
+        return run
+
+    def ask(self, attempt: Attempt, schema: dict[str, Any]) -> AgentRun:
+        return self.launch(attempt, self.argv)
+
+    def launch(self, attempt: Attempt, argv: list[str]) -> AgentRun:
+        (prompt_file := attempt.scratch / "prompt.txt").write_text(attempt.prompt, encoding="utf-8", errors="replace")
+        (temporary := attempt.scratch / "tmp").mkdir()
+        values = {"prompt": attempt.prompt, "prompt_file": prompt_file, "model": self.spec.model or ""}
+        values["usage_file"] = attempt.scratch / USAGE_FILE
+        done = attempt.supervisor.run(
+            [PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in argv],
+            cwd=attempt.workspace,
+            env=user_environment() | dict(attempt.env) | {"TMPDIR": str(temporary)} | self.spec.env,
+            timeout=attempt.timeout,
+            stdin=prompt_file,
+            stdout=attempt.stdout,
+            stderr=attempt.stderr,
+        )
+        if done.stopped and not attempt.stdout.exists():
+            return AgentRun(status="error", seconds=0, detail="interrupted")
+        status, detail = ending(done, attempt)
+        usage, complaint = read_usage(attempt.scratch)
+        return AgentRun(
+            status=status,
+            seconds=done.seconds,
+            detail=detail or complaint,
+            reply=tail(attempt.stdout, MAX_REPLY_BYTES),
+            **msgspec.structs.asdict(usage),
+        )
+
+
+def ending(done: Finished, attempt: Attempt) -> tuple[Status, str | None]:
+    if done.ok:
+        return "completed", None
+    if done.timed_out:
+        return "timeout", f"stopped after {attempt.timeout:g} s"
+    status: Status = "error" if done.code == SERVICE_FAILED else "crashed"
+    return status, f"exited with {done.code}. {tail(attempt.stderr, 300)}".strip()
+
+
+def read_usage(scratch: Path) -> tuple[Usage, str | None]:
+    if not is_plain_file(scratch, USAGE_FILE):
+        return Usage(), None
+    try:
+        return msgspec.json.decode(
+            tail(scratch / USAGE_FILE, MAX_REPLY_BYTES).lstrip("\ufeff"), type=Usage, strict=False
+        ), None
+    except msgspec.DecodeError as error:
+        return Usage(), f"its usage file could not be read: {error}"

@@ -1,0 +1,76 @@
+"""Calls one function once, in the project's own Python (3.9 or later), and writes its answer as JSON.
+
+It runs as a script in a new process for each trial, so no cache or random state carries over.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import json
+import sys
+import time
+import traceback
+import types
+from pathlib import Path
+from typing import Any
+
+
+def load(file: Path, name: str) -> Any:
+    root, parts = file.parent, [] if file.stem == "__init__" else [file.stem]
+    while (root / "__init__.py").exists():
+        root, parts = root.parent, [root.name, *parts]
+    sys.path[:0] = [str(root), str(Path.cwd()), str(Path.cwd() / "src")]
+    if root != file.parent:
+        found: Any = importlib.import_module(".".join(parts))
+    else:  # by its path, since a lone file may share its name with a module that is loaded already
+        spec = importlib.util.spec_from_file_location(file.stem, file)
+        assert spec and spec.loader
+        found = importlib.util.module_from_spec(spec)
+        sys.modules.setdefault(file.stem, found)
+        spec.loader.exec_module(found)
+    for part in name.split("."):
+        found = getattr(found, part)
+    if not callable(found):
+        raise TypeError(f"{name} is not a function")
+    return found
+
+
+def plain(value: Any) -> Any:
+    """What JSON makes of a value that it has no form for."""
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=lambda item: (0, item, "") if isinstance(item, (int, float)) else (1, 0, str(item)))
+    if isinstance(value, (bytes, bytearray)):
+        return value.decode(errors="replace")
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    return str(value)
+
+
+def call(request: dict[str, Any]) -> dict[str, Any]:
+    function = load(Path(request["file"]).resolve(), request["function"])
+    if request["args"] is None:  # only to see that it loads
+        return {}
+    started = time.perf_counter()
+    answer = function(*request["args"], **request["kwargs"])
+    if isinstance(answer, types.CoroutineType):
+        answer = importlib.import_module("asyncio").run(answer)
+    if hasattr(answer, "__next__"):
+        answer = list(answer)
+    return {"answer": answer, "seconds": time.perf_counter() - started}
+
+
+def main() -> None:
+    request_file, reply_file = map(Path, sys.argv[1:])
+    try:
+        reply = json.dumps(call(json.loads(request_file.read_bytes())), default=plain)
+    except BaseException as error:
+        traceback.print_exc()
+        reply = json.dumps({"error": f"{type(error).__name__}: {error}"})
+    reply_file.write_text(reply)
+
+
+if __name__ == "__main__":
+    main()

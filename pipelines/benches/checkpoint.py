@@ -1,0 +1,71 @@
+"""Keeps a finished agent run until it is scored, so that an interruption during the checks wastes nothing."""
+
+import os
+import tarfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from pipelines.agents import AgentRun
+from pipelines.files import decode, encode, write_atomically
+from pipelines.plan import Job
+from pipelines.workspaces.slots import Slot
+from pipelines.workspaces.tree import clear, make_way, real_parent
+
+RECORD = "unscored.json"
+FILES = "unscored.tar"
+MAX_BYPRODUCT_BYTES = 200 << 20  # past this, installed packages and build output are left to be made again
+
+
+class Checkpoint(Struct):
+    job: Job
+    run: AgentRun
+    started_at: str
+
+
+def save(checkpoint: Checkpoint, slot: Slot, changes: Sequence[str], authored: Sequence[str], folder: Path) -> None:
+    root = slot.workspace
+    paths = [path for path in changes if ".git" not in path.split("/")]
+    present = {path for path in paths if real_parent(root, path) and os.path.lexists(root / path)}
+    if sum((root / path).lstat().st_size for path in present) > MAX_BYPRODUCT_BYTES:
+        paths = list(authored)
+    with (folder / FILES).open("wb") as stream:
+        with tarfile.open(fileobj=stream, mode="w") as tar:
+            for path in paths:
+                if path not in present:
+                    tar.addfile(deletion(path))
+                elif (root / path).is_symlink() or os.access(root / path, os.R_OK):
+                    tar.inodes.clear()  # type: ignore[attr-defined]  # no hard links: each file stands alone
+                    tar.add(root / path, arcname=path, recursive=False)
+        stream.flush()
+        os.fsync(stream.fileno())
+    write_atomically(folder / RECORD, encode(checkpoint))
+
+
+def deletion(path: str) -> tarfile.TarInfo:
+    """A character device marks a deleted path, as in an overlay file system."""
+    member = tarfile.TarInfo(path)
+    member.type = tarfile.CHRTYPE
+    return member
+
+
+def load(folder: Path) -> Checkpoint | None:
+    return decode(folder / RECORD, Checkpoint) if (folder / RECORD).exists() else None
+
+
+def replay(folder: Path, workspace: Path) -> None:
+    """Make a fresh workspace what the agent left."""
+    with tarfile.open(folder / FILES) as tar:
+        for member in tar:
+            target = workspace / member.name
+            if member.isdev():
+                clear(workspace, member.name)
+            elif not (member.isdir() and target.is_dir() and not target.is_symlink()):
+                make_way(workspace, member.name)
+                tar.extract(member, workspace, filter="tar")
+
+
+def discard(folder: Path) -> None:
+    for name in (RECORD, FILES):
+        (folder / name).unlink(missing_ok=True)

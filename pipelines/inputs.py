@@ -1,0 +1,62 @@
+"""Takes the copies of skills, instructions, hidden files and uncommitted work that an experiment runs on."""
+
+import shutil
+import tarfile
+import tempfile
+from pathlib import Path
+from typing import IO
+
+from msgspec.structs import replace
+
+from pipelines.errors import InputError
+from pipelines.files import content_hash
+from pipelines.plan import Input, Plan
+from pipelines.workspaces.history import uncommitted_patch
+
+LITTER = (".git", "__pycache__", ".DS_Store")
+ANSWER_KEY = "evals"
+
+
+class Inputs(dict[str, Input]):
+    def add(self, item: Input, name: str | None = None) -> str:
+        """The name that the copy will have. It holds a number, never an arm's name."""
+        known = next((known for known, other in self.items() if other == item), None)
+        known = known or f"{len(self)}/{name or item.kind}"
+        self[known] = item
+        return known
+
+
+def freeze(plan: Plan, folder: Path) -> None:
+    """Copy the plan's inputs into the folder, and note their hashes in the plan."""
+    for name, item in plan.inputs.items():
+        (target := folder / name).parent.mkdir(parents=True)
+        try:
+            copy(item, target, [Path(path) for path in plan.withheld.paths])
+        except OSError as error:
+            raise InputError(f"could not copy {item.source}: {error}. Make it readable, or remove it.") from None
+        plan.inputs[name] = replace(item, sha256=content_hash(target))
+
+
+def copy(item: Input, target: Path, withheld: list[Path]) -> None:
+    source = Path(item.source)
+
+    def left_out(folder: str, _: list[str]) -> tuple[str, ...]:
+        return (*LITTER, ANSWER_KEY) if item.kind == "skill" and Path(folder) == source else LITTER
+
+    if item.kind == "file":
+        shutil.copyfile(source, target)
+    elif item.kind == "worktree":
+        with tempfile.TemporaryDirectory() as scratch:
+            target.write_bytes(uncommitted_patch(source, Path(scratch), withheld))
+    else:
+        shutil.copytree(source, target, ignore=left_out)
+
+
+def pack(folder: Path, archive: IO[bytes]) -> None:
+    with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
+        tar.add(folder, arcname=".")
+
+
+def unpack(archive: IO[bytes], folder: Path) -> None:
+    with tarfile.open(fileobj=archive) as tar:
+        tar.extractall(folder, filter="tar")

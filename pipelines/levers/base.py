@@ -1,0 +1,102 @@
+"""What a lever does: it turns the spec's settings into arms, and pins down the cases that they are given."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from conf.schema import AgentSpec, CaseSpec, Setting, Spec
+from pipelines import git
+from pipelines.errors import InputError
+from pipelines.inputs import Inputs
+from pipelines.plan import Arm
+from pipelines.spec import EXAMPLE, Loaded
+
+BASELINE = "lever.baseline"
+CANDIDATES = "lever.candidates"
+
+
+class Lever(ABC):
+    bench: ClassVar[str]  # the class that runs its trials
+    hint: ClassVar[str]  # what a setting looks like, for messages
+
+    def __init__(self, loaded: Loaded) -> None:
+        self.loaded, self.spec = loaded, loaded.spec
+        self.inputs = Inputs()
+        self.withheld_paths: list[Path] = []
+        self.withheld_skills: set[str] = set()
+        self._commits: dict[tuple[str, str], tuple[Path, str]] = {}
+
+    @abstractmethod
+    def case(self, case: CaseSpec) -> CaseSpec:
+        """The case with its paths and refs resolved."""
+
+    @abstractmethod
+    def arms(self, cases: list[CaseSpec]) -> list[Arm]:
+        """The baseline, then the candidates."""
+
+    @abstractmethod
+    def check_measurable(self, spec: Spec, cases: list[CaseSpec]) -> None:
+        """Refuse a spec whose primary metric no trial would have, or whose keys would be ignored."""
+
+    def settings(self, *, needs_baseline: bool = True) -> list[tuple[str, Setting]]:
+        """The baseline's setting, if there is one, then the candidates', each with its key."""
+        lever = self.spec.lever
+        if not lever.candidates:
+            raise InputError(f"{CANDIDATES} is empty. For lever={lever.kind}, list {self.hint}.")
+        if lever.baseline is None and needs_baseline:
+            raise InputError(f"{BASELINE} is not set. For lever={lever.kind}, name {self.hint}.")
+        baseline = [] if lever.baseline is None else [(BASELINE, lever.baseline)]
+        return [*baseline, *((CANDIDATES, candidate) for candidate in lever.candidates)]
+
+    def text(self, key: str, setting: Setting) -> str:
+        if not isinstance(setting, str) or not setting:
+            raise InputError(f"{key} holds {setting!r}. For lever={self.spec.lever.kind}, name {self.hint}.")
+        return setting
+
+    def key_of(self, case: CaseSpec, name: str) -> str:
+        """Whether the case took this value from the task, or has its own."""
+        return f"task.{name}" if getattr(case, name) == getattr(self.spec.task, name) else f"task.cases.{name}"
+
+    def commit(self, case: CaseSpec, ref: str, key: str) -> tuple[Path, str]:
+        """The case's repository on this machine, and the ref's commit in it."""
+        repo = case.repo or "."
+        if (repo, ref) not in self._commits:
+            known = [path for (other, _), (path, _) in self._commits.items() if other == repo]
+            repository = known[0] if known else self.repository(repo, self.key_of(case, "repo"))
+            self._commits[repo, ref] = repository, git.resolve(repository, ref, key)
+        return self._commits[repo, ref]
+
+    def repository(self, repo: str, key: str) -> Path:
+        if git.URL.match(repo):
+            return git.mirror(repo)
+        folder = self.loaded.path(key, repo)
+        if folder.parent == EXAMPLE:
+            return git.commit_of_folder(folder)
+        if (root := git.top_level(folder)) != folder:
+            raise InputError(
+                f"{key} is {folder}, a folder inside the repository {root}. "
+                f"Set it to that root, and start each command with `cd {folder.relative_to(root)} &&`."
+            )
+        return root
+
+    def located(self, agent: AgentSpec, key: str, cases: list[CaseSpec]) -> AgentSpec:
+        """The agent with absolute paths, except for scripts that it will find in the workspace."""
+
+        def program(value: str, name: str, *, on_path: bool) -> str:
+            if (on_path and "/" not in value) or Path(value).is_absolute() or len(value) > 255:
+                return value
+            path = self.loaded.folder_of(f"{key}.{name}") / Path(value).expanduser()
+            relative = value.removeprefix("./")
+            if cases and name == "argv" and git.has_path(Path(cases[0].repo or ""), cases[0].base or "", relative):
+                return value
+            return str(path) if on_path or path.is_file() else value
+
+        head = [program(value, "argv", on_path=index == 0) for index, value in enumerate(agent.argv[:2])]
+        return replace(
+            agent,
+            bin=agent.bin and program(agent.bin, "bin", on_path=True),
+            argv=(*head, *agent.argv[2:]),
+            writable=tuple(str(self.loaded.path(f"{key}.writable", path)) for path in agent.writable),
+        )

@@ -1,0 +1,29 @@
+"""One git ref against another: each case's input is piped to `task.run` in a checkout of each."""
+
+from conf.schema import CaseSpec
+from pipelines.errors import InputError
+from pipelines.levers.call import WORKTREE, CallLever
+from pipelines.plan import Arm, Call
+
+
+class RefLever(CallLever):
+    hint = f"a git ref, or {WORKTREE} for the uncommitted work"
+
+    def case(self, case: CaseSpec) -> CaseSpec:
+        if not case.run:
+            raise InputError("task.run is not set. Name the command that reads a case's input and prints the answer.")
+        if case.args is not None or case.kwargs is not None:
+            raise InputError(f"case {case.id!r} has args or kwargs, but a command reads its standard input. Use input.")
+        return super().case(case)
+
+    def arms(self, cases: list[CaseSpec]) -> list[Arm]:
+        repository = self.repository(cases[0].repo or ".", self.key_of(cases[0], "repo"))
+        arms = []
+        for key, given in self.settings():
+            checkout = self.checkout(repository, ref := self.text(key, given), key)
+            setting = {
+                "ref": ref,
+                "commit": checkout.commit[:12] + (" with uncommitted work" if checkout.patch else ""),
+            }
+            arms.append(Arm(name=ref, setting=setting, call=Call(folder=".", checkout=checkout)))
+        return arms

@@ -1,0 +1,1 @@
+"""Prefect: the server, the flow and its tasks. Importing this package does not import Prefect."""

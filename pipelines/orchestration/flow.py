@@ -1,0 +1,95 @@
+"""The experiment as a Prefect flow: provision → run → score for each trial, the judge, and one aggregate."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from prefect import flow
+from prefect.context import FlowRunContext
+from prefect.states import Cancelled, Completed, Failed, State
+
+from pipelines.judge import Judge, Pair
+from pipelines.orchestration.display import Display
+from pipelines.orchestration.tasks import step
+from pipelines.publish import publish
+from pipelines.runners import Runner
+from pipelines.schedule import job_of
+from pipelines.session import INTERRUPTED, Session
+from scorers.result import Result
+from scorers.trial import Judgement, Trial
+
+MAX_EDGES = 2000  # into the aggregate; more would make an event too large for the server to take
+
+
+def experiment_body(session: Session, runner: Runner) -> Result:
+    plan = session.bench.plan
+    display = Display(session)
+    with interruptible(session):
+        with display.stage("trials", len(plan.cases) * len(plan.arms) * plan.spec.k) as watcher:
+            scored = session.run_trials(partial(runner.attempt, session.experiment.folder), watcher)
+        if plan.spec.judge and not session.halting.is_set():
+            judge = Judge(session, plan.spec.judge)
+            pairs = judge.open_pairs()
+            with display.stage("judged pairs", len(pairs)) as watcher:
+                judge.judge_all(pairs, lambda pair: judge_pair(str(job_of(pair[1])), judge, pair), watcher)
+        result = aggregate(session, scored[-MAX_EDGES:])
+    display.conclude(result)
+    return result
+
+
+@step("judge {label}")
+def judge_pair(label: str, judge: Judge, pair: Pair) -> Judgement | None:
+    return judge.judge(pair)
+
+
+@step("aggregate")
+def aggregate(session: Session, scored: list[Trial]) -> Result:
+    """`scored` draws the graph's edges. The figures come from the journal, which has earlier sittings too."""
+    return publish(session.experiment, session.bench.plan, session.stopped)
+
+
+def run_experiment(session: Session, runner: Runner) -> Result:
+    """In a flow run of its own, unless a deployment's run is under way."""
+    if FlowRunContext.get():
+        return experiment_body(session, runner)
+    spec, results = session.spec, []
+
+    @flow(name="leverlab", flow_run_name="{experiment}", description=spec.hypothesis, validate_parameters=False)
+    def experiment_flow(experiment: str, lever: str, k: int) -> State[None]:
+        results.append(experiment_body(session, runner))
+        return final_state(results[0])
+
+    state = experiment_flow(session.experiment.id, spec.lever.kind, spec.k, return_state=True)
+    if not results:
+        state.result()  # raises what ended the flow
+    return results[0]
+
+
+def final_state(result: Result) -> State[None]:
+    if result.stopped == INTERRUPTED:
+        return Cancelled(message=f"Resume with: {result.commands['resume']}")
+    if not result.complete:
+        return Failed(message=f"Incomplete: {result.stopped}")
+    return Completed(message="; ".join(f"{pair.candidate}: {pair.verdict}" for pair in result.comparisons))
+
+
+@contextmanager
+def interruptible(session: Session) -> Iterator[None]:
+    """A signal ends the agents, but raises nothing, so that it cannot strike in the middle of a write."""
+
+    def interrupt(*_: object) -> None:
+        threading.Thread(target=session.interrupt).start()
+
+    numbers = (
+        [signal.SIGINT, signal.SIGTERM, signal.SIGHUP] if threading.current_thread() is threading.main_thread() else []
+    )
+    before = {
+        number: signal.signal(number, interrupt) for number in numbers if signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,99 @@
+"""From a spec to a plan: resolves paths and refs, and refuses what cannot run. Spends nothing."""
+
+import secrets
+from collections import Counter
+from pathlib import Path
+from typing import get_args
+
+from hydra.utils import get_class
+from msgspec.structs import asdict, replace
+
+from conf.schema import CaseSpec, Spec, TaskKeys
+from pipelines.errors import InputError
+from pipelines.levers.base import Lever
+from pipelines.plan import Arm, Plan
+from pipelines.spec import SPEC_FILE, Loaded
+from pipelines.spec.conversion import suggestion
+from pipelines.spec.loading import DEFAULT_OUT
+from pipelines.workspaces.history import Withheld
+from scorers.result import Decision, Verdict
+from scorers.trial import METRICS
+
+MAX_TRIALS = 200_000
+LEDGER_FILE = "EXPERIMENTS.md"
+GATE_WORDS = {word.lower(): word for word in (*get_args(Verdict), *get_args(Decision))}
+
+
+def make_plan(loaded: Loaded) -> Plan:
+    lever: Lever = get_class(loaded.spec.lever._target_)(loaded)
+    spec = filled(loaded)
+    cases = [lever.case(case) for case in with_task_keys(spec)]
+    arms = with_distinct_names(lever.arms(cases))
+    if (trials := len(cases) * len(arms) * spec.k) > MAX_TRIALS:
+        raise InputError(f"this makes {trials:,} trials, and the limit is {MAX_TRIALS:,}. Lower k, or use fewer cases.")
+    lever.check_measurable(spec, cases)
+    if spec.judge:
+        spec = replace(spec, judge=lever.located(spec.judge, "judge", []))
+    beside_spec = [loaded.file.with_name(name) for name in (SPEC_FILE, LEDGER_FILE, DEFAULT_OUT)]
+    withheld = [loaded.file, loaded.out, *beside_spec, *lever.withheld_paths]
+    plan = Plan(
+        spec=replace(spec, out=str(loaded.out)),
+        spec_file=str(loaded.file),
+        arms=arms,
+        cases=cases,
+        inputs=dict(lever.inputs),
+        withheld=Withheld(tuple(sorted(set(map(str, withheld)))), tuple(sorted(lever.withheld_skills))),
+        arguments=[str(setting) for setting in loaded.settings],
+    )
+    try:
+        plan.design()
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return plan
+
+
+def gate_words(words: tuple[str, ...]) -> tuple[str, ...]:
+    for word in words:
+        if word.lower() not in GATE_WORDS:
+            raise InputError(f"fail_on lists {word!r}, which is no verdict or decision. {suggestion(word, GATE_WORDS)}")
+    return tuple(GATE_WORDS[word.lower()] for word in words)
+
+
+def filled(loaded: Loaded) -> Spec:
+    spec = loaded.spec
+    numeric = spec.task.direction or any(case.direction for case in spec.task.cases)
+    primary = spec.primary or ("value" if numeric else "passed")
+    if primary not in METRICS:
+        raise InputError(f"primary is {primary!r}, which is no metric. {suggestion(primary, METRICS)}")
+    return replace(
+        spec,
+        name=spec.name or default_name(loaded.file),
+        primary=primary,
+        seed=secrets.randbelow(2**31) if spec.seed is None else spec.seed,
+        fail_on=gate_words(spec.fail_on),
+    )
+
+
+def default_name(file: Path) -> str:
+    return file.parent.name if file.name == SPEC_FILE else file.stem
+
+
+def with_task_keys(spec: Spec) -> list[CaseSpec]:
+    if not spec.task.cases:
+        raise InputError("task.cases is empty. Add a case, or let `leverlab mine` or `leverlab propose` draft some.")
+    for case_id, count in Counter(case.id for case in spec.task.cases).items():
+        if count > 1:
+            raise InputError(f"task.cases has the duplicate id {case_id!r}. Give each case an id of its own.")
+    task = asdict(spec.task)
+    return [
+        replace(case, **{key: task[key] for key in TaskKeys.__struct_fields__ if getattr(case, key) is None})
+        for case in spec.task.cases
+    ]
+
+
+def with_distinct_names(arms: list[Arm]) -> list[Arm]:
+    named: dict[str, Arm] = {}
+    for number, arm in enumerate(arms, start=1):
+        name = arm.name if arm.name not in named else f"{arm.name}-{number}"
+        named[name] = replace(arm, name=name)
+    return list(named.values())

@@ -1,0 +1,144 @@
+"""One sitting of an experiment: starts trials while the design and the budget allow, and records each at once."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+from pipelines.benches.base import Bench, TrialError
+from pipelines.budget import Budget
+from pipelines.plan import Job
+from pipelines.schedule import Schedule, job_of
+from pipelines.store import Experiment
+from pipelines.workspaces.slots import Stopped
+from scorers.trial import Trial
+
+Done = TypeVar("Done")
+Work = tuple[object, Callable[[], Done | None]]  # who spends, and what to do
+
+JUDGE = ("judge",)  # as a spender; no arm's name can be this
+INTERRUPTED = "interrupted"
+FAILURES_THAT_END_THE_RUN = 3  # in a row, each after all its retries
+
+
+class Watcher(Protocol):
+    def __call__(self, done: int, spent_usd: float | None) -> None: ...
+
+
+class Session:
+    def __init__(self, bench: Bench[Any, Any], experiment: Experiment) -> None:
+        self.bench, self.experiment, self.spec = bench, experiment, bench.plan.spec
+        self.budget = Budget(self.spec.budget_usd)
+        for attempt in experiment.attempts():
+            self.budget.charge(attempt.arm, attempt.cost_usd, typical=attempt.status != "error")
+        for charge in experiment.charges():
+            self.budget.charge(JUDGE, charge.cost_usd, typical=False)
+        self.stopped: str | None = None  # why it ended before the design did
+        self.halting = threading.Event()
+        self.failures_in_a_row = 0
+
+    def halt(self, reason: str) -> None:
+        """Start nothing more. What is running has been paid for, so it may finish."""
+        if not self.halting.is_set() or reason == INTERRUPTED:
+            self.stopped = reason
+        self.halting.set()
+
+    def interrupt(self) -> None:
+        self.halt(INTERRUPTED)
+        self.bench.supervisor.stop()
+
+    def run_trials(self, attempt: Callable[[Job], Trial], watcher: Watcher) -> list[Trial]:
+        """Returns those that were scored in this sitting."""
+        earlier = self.experiment.trials()
+        scored = {job_of(trial) for trial in earlier if trial.status != "error"}
+        unscored = self.bench.owed(self.experiment.folder)
+        for job in scored.intersection(unscored):
+            self.bench.recorded(job, self.experiment.folder)
+        schedule = Schedule(self.bench.plan.design(), earlier, unscored, self.spec.workers)
+        fresh: list[Trial] = []
+
+        def next_block(idle: bool) -> list[Work[Trial]]:
+            block = schedule.upcoming()
+            paid = bool(block) and block[0] in unscored
+            if not block or not (paid or self.admit([job.arm for job in block], idle)):
+                return []
+            schedule.issue(block)
+            return [(None if paid else job.arm, partial(self.run_trial, attempt, job)) for job in block]
+
+        def finished(trial: Trial) -> None:
+            schedule.record(trial)
+            if trial.status != "error":
+                fresh.append(trial)
+            watcher(len(scored) + len(fresh), self.budget.spent)
+
+        watcher(len(scored), self.budget.spent)
+        self.keep_busy(next_block, finished)
+        return fresh
+
+    def admit(self, spenders: list[Any], idle: bool) -> bool:
+        admitted = self.budget.admit(spenders, idle=idle)
+        if idle and not admitted:
+            self.halt(f"budget_usd (${self.budget.limit:g}) allows no more; ${self.budget.spent or 0:.2f} is spent")
+        return admitted
+
+    def keep_busy(self, next_block: Callable[[bool], list[Work[Done]]], finished: Callable[[Done], None]) -> None:
+        ready: deque[Work[Done]] = deque()
+        running: dict[Future[Done | None], object] = {}
+        with ThreadPoolExecutor(self.spec.workers) as pool:
+            try:
+                while True:
+                    while len(running) < self.spec.workers and not self.halting.is_set():
+                        ready.extend(() if ready else next_block(not running))
+                        if not ready:
+                            break
+                        spender, work = ready.popleft()
+                        running[pool.submit(copy_context().run, work)] = spender
+                    if not running:
+                        return
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        if (spender := running.pop(future)) is not None:
+                            self.budget.release(spender)
+                        if (outcome := future.result()) is not None:
+                            finished(outcome)
+            except BaseException:
+                self.interrupt()
+                raise
+
+    def may_retry(self, failures: int, retry: bool, detail: str | None) -> bool:
+        """After a failure of the service or the harness: wait, or else decide whether the run can go on."""
+        if retry and failures <= self.spec.retries and not self.budget.used_up:
+            return not self.halting.wait(self.spec.retry_delay * 4 ** (failures - 1))
+        self.failures_in_a_row += 1
+        if not retry or self.failures_in_a_row >= FAILURES_THAT_END_THE_RUN:
+            self.halt(detail or "the service kept failing")
+        self.stopped = self.stopped or f"an attempt kept failing: {detail}"
+        return False
+
+    def run_trial(self, attempt: Callable[[Job], Trial], job: Job) -> Trial | None:
+        failures = 0
+        while True:
+            try:
+                trial, retry = attempt(job), False
+            except TrialError as error:
+                trial, retry = error.trial, error.retry
+            except Stopped:
+                return None
+            self.budget.charge(job.arm, trial.cost_usd, typical=trial.status != "error")
+            try:
+                self.experiment.journal.append("attempts", trial)
+            except OSError as error:
+                self.halt(f"could not write to {self.experiment.folder}: {error.strerror}")
+                return None
+            if trial.status != "error":
+                break
+            failures += 1
+            if not self.may_retry(failures, retry, trial.detail):
+                return trial
+        self.failures_in_a_row = 0
+        self.bench.recorded(job, self.experiment.folder)
+        if self.budget.limit is not None and trial.status == "completed" and trial.cost_usd is None:
+            self.halt(f"the trial {job} reported no cost, so budget_usd cannot be kept")
+        return trial

@@ -1,0 +1,121 @@
+"""Composes the config groups, a spec document and overrides with Hydra. Later wins."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.metadata import entry_points
+from importlib.resources import files
+from typing import Any
+
+from hydra import compose, initialize_config_module
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from conf.schema import AgentSpec, Spec
+from pipelines.errors import InputError
+from pipelines.spec.conversion import convert, map_leaves, suggestion
+from pipelines.spec.overrides import Setting, shield, unshield
+
+GROUPS = ("agent", "lever", "runner")
+BLOCKS = (*GROUPS, "judge")
+
+
+@cache
+def config_packages() -> list[str]:
+    """Ours, and those in which users' packages keep further agents and levers."""
+    return ["conf", *(entry.value for entry in entry_points(group="leverlab.conf"))]
+
+
+@cache
+def kinds(group: str) -> dict[str, dict[str, Any]]:
+    """Each kind of the group, with the keys that it accepts and their defaults."""
+    folders = [files(package) / group for package in config_packages()]
+    return {
+        file.name.removesuffix(".yaml"): plain(OmegaConf.create(file.read_text(encoding="utf-8")))
+        for folder in folders
+        if folder.is_dir()
+        for file in sorted(folder.iterdir(), key=lambda file: file.name)
+        if file.name.endswith(".yaml")
+    }
+
+
+def plain(config: Any) -> dict[str, Any]:
+    values: dict[str, Any] = map_leaves(
+        OmegaConf.to_container(config), lambda leaf, _: unshield(leaf) if isinstance(leaf, str) else leaf
+    )
+    return values
+
+
+def as_block(value: object, key: str) -> dict[str, Any]:
+    """`agent: codex` is short for `agent: {kind: codex}`."""
+    if not isinstance(value, str | dict | None):
+        raise InputError(f"{key} is {value!r:.80}. Write a kind, or a block such as {{kind: NAME}}.")
+    block = {"kind": value} if isinstance(value, str) else dict(value or {})
+    return block | {"kind": str(block["kind"]).lower()} if "kind" in block else block
+
+
+def checked_block(group: str, block: dict[str, Any], key: str) -> dict[str, Any]:
+    """The block over its kind's defaults."""
+    kind = block["kind"]
+    if kind not in kinds(group):
+        sweep = " To try several, add -m." if "," in kind else ""
+        raise InputError(f"there is no {group} {kind!r}. Choose from: {', '.join(kinds(group))}.{sweep}")
+    defaults = kinds(group)[kind]
+    for name, value in block.items():
+        if name not in defaults or (name == "_target_" and value != defaults[name]):
+            raise InputError(f"unknown key {key}.{name} for {group} {kind}. {suggestion(name, defaults)}")
+    return defaults | block
+
+
+def agent_block(value: object, key: str = "agent") -> AgentSpec:
+    """An agent from a kind, or from a block that states only what differs from its kind's defaults."""
+    return convert(checked_block("agent", {"kind": "claude"} | as_block(value, key), key), AgentSpec, key)
+
+
+def choose_kinds(document: dict[str, Any], settings: Sequence[Setting]) -> tuple[dict[str, Any], list[Setting]]:
+    """Apply the settings that choose a block's kind; return the document and the other settings."""
+    document = document | {key: as_block(document[key], key) for key in BLOCKS if document.get(key) is not None}
+    others = []
+    for setting in settings:
+        key = setting.key.removesuffix(".kind")
+        if key not in BLOCKS:
+            others.append(setting)
+        elif setting.parsed is None and key == "judge":
+            document[key] = None
+        else:
+            chosen, written = as_block(setting.parsed, key), document.get(key) or {}
+            same_kind = "kind" not in chosen or written.get("kind", chosen["kind"]) == chosen["kind"]
+            document[key] = (written if same_kind else {}) | chosen
+    return document, others
+
+
+def compose_spec(document: dict[str, Any], settings: Sequence[Setting]) -> Spec:
+    for key in ("defaults", "hydra"):
+        if key in document or any(setting.key.split(".")[0] == key for setting in settings):
+            raise InputError(f"unknown key {key}. Remove it: results go to `out`, and kinds are chosen by name.")
+    root = {key: value for key, value in document.items() if value is not None or key not in (*GROUPS, "task")}
+    cases = None
+    if isinstance(root.get("task"), dict) and not any(setting.key.startswith("task.cases") for setting in settings):
+        root["task"] = dict(root["task"])
+        cases = root["task"].pop("cases", None)  # OmegaConf would take seconds over a thousand cases
+    choices = {group: root[group]["kind"] for group in GROUPS if "kind" in root.get(group, {})}
+    for group, kind in choices.items():
+        checked_block(group, {"kind": kind}, group)
+    root = map_leaves(root, lambda leaf, _: shield(leaf) if isinstance(leaf, str) else leaf)
+    root["defaults"] = ["config", "_self_", *({f"override {group}": kind} for group, kind in choices.items())]
+    root["hydra"] = {"searchpath": [f"pkg://{package}" for package in config_packages()[1:]]}
+    try:
+        ConfigStore.instance().store("spec", root)
+        with initialize_config_module("conf", version_base="1.3"):
+            values = plain(compose("spec", [f"++{setting.key}={setting.value}" for setting in settings]))
+    except (HydraException, OmegaConfBaseException) as error:
+        reason = " ".join(dict.fromkeys(str(cause).splitlines()[0] for cause in (error, error.__cause__) if cause))
+        raise InputError(f"{unshield(reason)}. Check that lists and blocks stand where the spec has them.") from None
+    if cases is not None:
+        values["task"]["cases"] = cases
+    for group in GROUPS:
+        checked_block(group, values[group], group)
+    if values["judge"] is not None:
+        values["judge"] = checked_block("agent", {"kind": "claude"} | values["judge"], "judge")
+    return convert(values, Spec)

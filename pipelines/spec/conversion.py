@@ -1,0 +1,94 @@
+"""Gives composed values their types, and words the schema's complaints for users."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, get_args, get_origin
+
+import msgspec
+
+from conf import schema
+from pipelines.errors import InputError
+from pipelines.spec.document import is_case_data
+
+Where = tuple[str | int, ...]
+BlockType = TypeVar("BlockType", bound=schema.Block)
+
+BLOCKS: dict[str, type[schema.Block]] = {
+    "": schema.Spec,
+    "agent": schema.AgentSpec,
+    "judge": schema.AgentSpec,
+    "lever": schema.LeverSpec,
+    "task": schema.TaskSpec,
+    "task.cases": schema.CaseSpec,
+    "runner": schema.RunnerSpec,
+}
+FIELDS = [
+    (field.name, kind)
+    for block in BLOCKS.values()
+    for field in msgspec.structs.fields(block)
+    for kind in (field.type, *get_args(field.type))
+]
+FLAG_KEYS = {name for name, kind in FIELDS if kind is bool}
+LIST_KEYS = {name for name, kind in FIELDS if get_origin(kind) is tuple}
+FLAG_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+TYPE_WORDS = {"int": "a whole number", "float": "a number", "str": "text", "bool": "true or false"}
+TYPE_WORDS |= {"array": "a list", "object": "a block of keys", "null": "nothing"}
+
+
+def map_leaves(value: Any, change: Callable[[Any, Where], Any], where: Where = ()) -> Any:
+    if isinstance(value, dict):
+        return {key: map_leaves(item, change, (*where, key)) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_leaves(item, change, (*where, index)) for index, item in enumerate(value)]
+    return change(value, where)
+
+
+def as_typed(value: Any, where: Where) -> Any:
+    """A leaf as text, which msgspec then reads by the schema; one item stands for a list of one."""
+    if is_case_data(where):
+        return value
+    if value is None:
+        return [] if where[-1] in LIST_KEYS and where[:2] != ("task", "cases") else None
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if "env" in where:
+        return text
+    if where[-1] in FLAG_KEYS:
+        return FLAG_WORDS.get(text.lower(), text.lower())
+    if where[-1] in ("stop", "direction", "primary"):
+        return text.lower()
+    return [text] if where[-1] in LIST_KEYS else text
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    known = [name for name in known if not name.startswith("_")]
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"Did you mean {close[0]}?" if close else f"Choose from: {', '.join(known)}."
+
+
+def convert(values: dict[str, Any], block: type[BlockType], name: str = "") -> BlockType:
+    values = map_leaves(values, as_typed)
+    try:
+        return msgspec.convert(values, block, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, at = str(error).partition(" - at `$")
+        raise InputError(complaint(problem, at.strip(".`"), values, name)) from None
+
+
+def complaint(problem: str, at: str, values: Any, name: str) -> str:
+    key = ".".join(filter(None, (name, at)))
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.S):
+        known = BLOCKS.get(re.sub(r"\[\d+\]", "", key), schema.AgentSpec).__struct_fields__
+        return f"unknown key {'.'.join(filter(None, (key, unknown[1])))}. {suggestion(unknown[1], known)}"
+    if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
+        return f"{key} has no {missing[1]}. Add one."
+    if "[...]" not in at:
+        for step in re.findall(r"\w+", at):
+            values = values[int(step) if step.isdigit() else step]
+    if problem.startswith("Invalid enum value"):
+        words = [word for field, kind in FIELDS if field == key.rpartition(".")[2] for word in get_args(kind)]
+        return f"{key} cannot be {values!r}. {suggestion(values, [word for word in words if isinstance(word, str)])}"
+    wanted = re.sub(r" \| null|, got .*", "", problem.removeprefix("Expected ")).replace(" | ", " or ")
+    wanted = re.sub(r"\w+", lambda word: TYPE_WORDS.get(word[0], word[0]), wanted).replace("`", "")
+    sweep = " To try several values, add -m." if isinstance(values, str) and "," in values else ""
+    return f"{key} is {values!r:.80}. Set it to {wanted}.{sweep}"

@@ -1,0 +1,1 @@
+"""Private repositories for trials: made once, reset exactly, and read back without trusting them."""

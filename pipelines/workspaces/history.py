@@ -1,0 +1,143 @@
+"""Makes a repository that holds the history up to one commit, and nothing that an agent must not see."""
+
+import os
+import re
+import shutil
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+
+from pipelines.errors import InputError
+from pipelines.files import remove
+from pipelines.git import OWN_CONFIG, GitError, git, git_bytes, objects_folder, split_paths
+
+BRANCH = "refs/heads/main"
+SKILL_NAME = re.compile(r"""^name:\s*["']?(.*?)["']?\s*$""", re.M)
+RAW_CHANGE = re.compile(r":\d+ \d+ \w+ (\w+) \w+\0([^\0]*)\0")
+SUBMODULE_MODE = "160000"
+
+
+class Checkout(Struct, frozen=True):
+    """What a workspace starts from."""
+
+    repository: str
+    commit: str
+    patch: str | None = None  # the name of a frozen input: uncommitted work, laid over the commit
+
+
+class Withheld(Struct, frozen=True):
+    """What no workspace may hold, in its files or its history."""
+
+    paths: tuple[str, ...] = ()  # absolute
+    skills: tuple[str, ...] = ()  # names
+
+
+def export(checkout: Checkout, withheld: Withheld, target: Path) -> None:
+    """Make `target` a checked-out repository with one branch, no remote, and no object that it cannot reach."""
+    source = Path(checkout.repository)
+    staging = target.with_name(f"{target.name}-staging")
+    object_format = f"--object-format={git(source, 'rev-parse', '--show-object-format')}"
+    for folder, bare in ((staging, ["--bare"]), (target, [])):
+        remove(folder)
+        git(folder.parent, "init", "-q", "-b", "main", "--template=", object_format, *bare, folder, env=OWN_CONFIG)
+    # The staging repository borrows the user's objects, so that nothing is ever written to theirs.
+    (staging / "objects/info/alternates").write_bytes(os.fsencode(objects_folder(source)))
+    if (shallow := source / git(source, "rev-parse", "--git-path", "shallow")).exists():
+        shutil.copyfile(shallow, staging / "shallow")
+    git(staging, "update-ref", BRANCH, checkout.commit, env=OWN_CONFIG)
+    if secret := withheld_paths(staging, source, withheld):
+        rewrite_without(staging, secret)
+    fetch = ("fetch", "-q", "--no-tags", "--update-shallow", "--update-head-ok", "--no-write-fetch-head", "--keep")
+    git(
+        target,
+        "-c",
+        "core.logAllRefUpdates=false",
+        "-c",
+        "gc.auto=0",
+        *fetch,
+        staging,
+        f"main:{BRANCH}",
+        env=OWN_CONFIG,
+    )
+    git(target, "-c", "core.logAllRefUpdates=false", "reset", "-q", "--hard", env=OWN_CONFIG)
+    remove(staging)
+    with (target / ".git/config").open("a") as config:
+        # An agent may commit; and the user's global hooks must not reach it.
+        config.write("[user]\nname = developer\nemail = developer@localhost\n[commit]\ngpgSign = false\n")
+        config.write("[core]\nhooksPath = .git/hooks\ncheckStat = minimal\ntrustCtime = false\n[gc]\nauto = 0\n")
+    (target / ".git/info").mkdir(exist_ok=True)
+    for path, commit in submodules(target):
+        export(Checkout(str(submodule_source(source, path, commit)), commit), withheld, target / path)
+
+
+def submodules(repository: Path) -> list[tuple[str, str]]:
+    if not (repository / ".gitmodules").exists():
+        return []
+    entries = (entry.split("\t", 1) for entry in split_paths(git(repository, "ls-files", "-sz")))
+    return [(path, facts.split()[1]) for facts, path in entries if facts.startswith(SUBMODULE_MODE)]
+
+
+def submodule_source(source: Path, path: str, commit: str) -> Path:
+    try:
+        git(source / path, "cat-file", "-e", commit)
+    except GitError:
+        raise InputError(
+            f"the submodule {path} of {source} is not checked out, or lacks commit {commit[:12]}. "
+            "Run `git submodule update --init --recursive` in a local clone, and point task.repo at that."
+        ) from None
+    return source / path
+
+
+def withheld_paths(staging: Path, source: Path, withheld: Withheld) -> set[str]:
+    """Every path in the history that is withheld, is a copy of a withheld skill, or is an earlier name of either."""
+    secret = {str(Path(path).relative_to(source)) for path in withheld.paths if source in Path(path).parents}
+    at_base = split_paths(git(staging, "ls-tree", "-rz", "--name-only", "main")) if secret or withheld.skills else []
+    for path in map(PurePosixPath, (path for path in at_base if withheld.skills and path.endswith("/SKILL.md"))):
+        named = SKILL_NAME.search(git(staging, "cat-file", "blob", f"main:{path}"))
+        if named and named[1] in withheld.skills:
+            secret.add(str(path.parent))
+    pathspecs = [f":(literal){path}" for path in secret]
+    pathspecs += [f":(glob)**/{form}" for name in withheld.skills for form in (f"{name}/SKILL.md", f"skills/{name}")]
+    if not pathspecs or not git(staging, "rev-list", "-1", "--full-history", "main", "--", *pathspecs):
+        return set()
+    log = git(staging, "log", "-z", "--format=", "--raw", "--no-abbrev", "--no-renames", "-m", "main", env=OWN_CONFIG)
+    changes = {(blob, PurePosixPath(path)) for blob, path in RAW_CHANGE.findall(log) if blob.strip("0")}
+    for _, path in changes:
+        if path.name == "SKILL.md" and path.parent.name in withheld.skills:
+            secret.add(str(path.parent))
+        elif path.name in withheld.skills and path.parent.name == "skills":  # a link to the skill
+            secret.add(str(path))
+    present = set(at_base)
+    while True:
+        blobs = {blob for blob, path in changes if not secret.isdisjoint(map(str, (path, *path.parents)))}
+        earlier = {str(path) for blob, path in changes if blob in blobs} - present - secret
+        if not earlier:
+            return secret
+        secret |= earlier
+
+
+def rewrite_without(staging: Path, paths: set[str]) -> None:
+    options = ("--no-data", "--reencode=yes", "--signed-tags=strip", "--full-history", "--simplify-merges")
+    excluded = [f":(exclude,literal){path}" for path in sorted(paths)]
+    stream = git_bytes(staging, "fast-export", *options, BRANCH, "--", *excluded, env=OWN_CONFIG)
+    git(staging, "update-ref", "-d", BRANCH, env=OWN_CONFIG)
+    git(staging, "fast-import", "--quiet", "--force", env=OWN_CONFIG, stdin=stream)
+    if not git(staging, "for-each-ref", BRANCH):  # the repository held nothing else
+        start = git(staging, "commit-tree", "-m", "Start", git(staging, "mktree"), env=OWN_CONFIG)
+        git(staging, "update-ref", BRANCH, start, env=OWN_CONFIG)
+
+
+def uncommitted_patch(repository: Path, scratch: Path, without: list[Path]) -> bytes:
+    """The work that is not yet committed, new files included. The index and objects that this needs go to `scratch`."""
+    (scratch / "objects").mkdir()
+    env = {
+        "GIT_INDEX_FILE": str(scratch / "index"),
+        "GIT_OBJECT_DIRECTORY": str(scratch / "objects"),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects_folder(repository)),
+    }
+    if (index := repository / git(repository, "rev-parse", "--git-path", "index")).exists():
+        shutil.copy2(index, scratch / "index")
+    git(repository, "-c", "core.splitIndex=false", "add", "--all", env=env)
+    excluded = [f":(exclude,literal){path.relative_to(repository)}" for path in without if repository in path.parents]
+    options = ("--cached", "--binary", "--patch", "--ignore-submodules")
+    return git_bytes(repository, "diff-index", *options, "HEAD", "--", ".", *excluded, env=env)

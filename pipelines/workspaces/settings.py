@@ -1,0 +1,92 @@
+"""Files that hold both dependencies and check settings: the settings are put back, the other edits stay."""
+
+import configparser
+import io
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from pipelines.workspaces.tree import Tree, is_plain_file, make_way
+
+PYPROJECT_KEYS = [
+    *(("tool", name) for name in ("pytest", "coverage", "tox", "ruff", "mypy", "pylint", "poe", "taskipy")),
+    *(("tool", "pdm", "scripts"), ("tool", "hatch", "envs"), ("project", "entry-points", "pytest11")),
+]
+PACKAGE_KEYS = [(name,) for name in ("scripts", "jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig", "xo")]
+SETUP_SECTION = re.compile(r"tool:pytest|flake8|mypy.*|tox:.*|testenv.*|coverage:.*")
+
+
+def restore_keys(base: Any, edited: Any, keys: list[tuple[str, ...]]) -> bool:
+    changed = False
+    for *parents, last in keys:
+        was, now = base, edited
+        for parent in parents:
+            was, now = was.get(parent, {}), now.get(parent, {})
+        if was.get(last) == now.get(last):
+            continue
+        changed, now = True, edited
+        for parent in parents:
+            now = now.setdefault(parent, {})
+        if last in was:
+            now[last] = was[last]
+        else:
+            del now[last]
+    return changed
+
+
+def pyproject(base: str, edited: str) -> str | None:
+    document = tomlkit.parse(edited).unwrap()
+    return tomlkit.dumps(document) if restore_keys(tomlkit.parse(base).unwrap(), document, PYPROJECT_KEYS) else None
+
+
+def package(base: str, edited: str) -> str | None:
+    document = json.loads(edited)
+    return (
+        json.dumps(document, indent=2) + "\n"
+        if restore_keys(json.loads(base or "{}"), document, PACKAGE_KEYS)
+        else None
+    )
+
+
+def setup_cfg(base: str, edited: str) -> str | None:
+    was, now = configparser.RawConfigParser(), configparser.RawConfigParser()
+    was.read_string(base)
+    now.read_string(edited)
+    if not restore_keys(
+        dict(was), sections := dict(now), [(name,) for name in {*was, *now} if SETUP_SECTION.match(name)]
+    ):
+        return None
+    (merged := configparser.RawConfigParser()).read_dict(sections)
+    merged.write(text := io.StringIO())
+    return text.getvalue()
+
+
+SETTINGS_FILES: dict[str, Callable[[str, str], str | None]] = {
+    "pyproject.toml": pyproject,
+    "package.json": package,
+    "setup.cfg": setup_cfg,
+}
+
+
+def restore_settings(tree: Tree, path: str) -> bool:
+    """Whether the agent had changed them."""
+    if not is_plain_file(tree.root, path):  # deleted, or replaced by a link
+        tree.restore([path])
+        return tree.had_file(path)
+    if not tree.had_file(path) and "/" in path and path.endswith(".json"):
+        return False  # a new package's scripts are its own
+    base, edited = (
+        (root / path).read_text(encoding="utf-8-sig", errors="replace") if is_plain_file(root, path) else ""
+        for root in (tree.pristine, tree.root)
+    )
+    try:
+        merged = SETTINGS_FILES[path.rpartition("/")[2]](base, edited)
+    except (ValueError, TOMLKitError, configparser.Error, AttributeError, TypeError, RecursionError):
+        return False  # the agent broke the file, and the checks will say so
+    if merged is not None:
+        make_way(tree.root, path).write_text(merged, encoding="utf-8")
+    return merged is not None

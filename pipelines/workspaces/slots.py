@@ -1,0 +1,147 @@
+"""Reusable workspaces. `setup` runs once in each, at the path where its trials will run."""
+
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from msgspec import Struct
+
+from pipelines.errors import HarnessError, InputError
+from pipelines.files import empty_folder, remove
+from pipelines.git import OWN_CONFIG, git, split_paths
+from pipelines.processes import Supervisor, shell, tail, user_environment
+from pipelines.workspaces.history import Checkout, Withheld, export
+from pipelines.workspaces.tree import Tree, copy_tree
+
+PREFIX = "leverlab-"
+OWNER_FILE = "owner.lock"
+MAX_IDLE_SLOTS = 64  # each is two copies of a project, and every mined case has a base of its own
+
+
+class Stopped(Exception):
+    """The run is ending, and this work was cut short."""
+
+
+class Recipe(Struct, frozen=True):
+    """Slots of one recipe hold the same files."""
+
+    checkout: Checkout
+    setup: str | None = None
+    setup_timeout: float = 1800
+    overlooked: tuple[str, ...] = ()  # where a lever may put files, for git to ignore in every arm
+
+
+@contextmanager
+def temporary_root() -> Iterator[Path]:
+    """A folder for one run's slots. Those that killed runs left behind are cleared first."""
+    for owner in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{OWNER_FILE}"):
+        try:
+            with FileLock(owner, blocking=False):
+                if (owner.parent / "held").exists():  # else its owner is only about to lock it
+                    remove(owner.parent)
+        except (Timeout, OSError):
+            continue
+    root = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
+    with FileLock(root / OWNER_FILE, thread_local=False):
+        (root / "held").touch()
+        try:
+            yield root
+        finally:
+            remove(root)
+
+
+class Slot:
+    def __init__(self, folder: Path, recipe: Recipe, tracked: frozenset[str]) -> None:
+        self.folder, self.recipe, self.tracked = folder, recipe, tracked
+        self.workspace = folder / "workspace"
+        self.scratch = folder / "scratch"
+        self.logs = folder / "logs"
+        self.tree = Tree(self.workspace, folder / "pristine")
+        self.used = False
+
+    def reset(self) -> None:
+        if self.used:
+            self.tree.reset()
+        self.used = True
+        empty_folder(self.scratch)
+        empty_folder(self.logs)
+
+    def temporary(self) -> Path:
+        """An empty folder for one command's temporary files."""
+        return empty_folder(self.folder / "tmp")
+
+
+class Slots:
+    """Hands out slots to threads, and makes another only when none of the recipe is free."""
+
+    def __init__(self, root: Path, supervisor: Supervisor, withheld: Withheld, inputs: Path) -> None:
+        self.root, self.supervisor, self.withheld, self.inputs = root, supervisor, withheld, inputs
+        self._lock = threading.Lock()
+        self._idle: list[Slot] = []
+        self._templates: dict[Checkout, Path] = {}
+        self._exporting: defaultdict[Checkout, threading.Lock] = defaultdict(threading.Lock)
+
+    def acquire(self, recipe: Recipe) -> Slot:
+        with self._lock:
+            if slot := next((slot for slot in reversed(self._idle) if slot.recipe == recipe), None):
+                self._idle.remove(slot)
+        slot = slot or self._make(recipe)
+        slot.reset()
+        return slot
+
+    def release(self, slot: Slot) -> None:
+        with self._lock:
+            self._idle.append(slot)
+            surplus = self._idle.pop(0) if len(self._idle) > MAX_IDLE_SLOTS else None
+        if surplus:
+            remove(surplus.folder)
+
+    @contextmanager
+    def borrowed(self, recipe: Recipe) -> Iterator[Slot]:
+        slot = self.acquire(recipe)
+        try:
+            yield slot
+        finally:
+            self.release(slot)
+
+    def template(self, checkout: Checkout) -> Path:
+        with self._lock:
+            exporting = self._exporting[checkout]
+        with exporting:
+            if checkout not in self._templates:
+                folder = Path(tempfile.mkdtemp(dir=self.root)) / "template"
+                export(checkout, self.withheld, folder)
+                if checkout.patch and (patch := self.inputs / checkout.patch).stat().st_size:
+                    git(folder, "apply", "--index", "--whitespace=nowarn", patch, env=OWN_CONFIG)
+                self._templates[checkout] = folder
+            return self._templates[checkout]
+
+    def adopt_template(self, checkout: Checkout, folder: Path) -> None:
+        """Use a template that was exported on another machine."""
+        self._templates[checkout] = folder
+
+    def _make(self, recipe: Recipe) -> Slot:
+        folder = Path(tempfile.mkdtemp(dir=self.root))
+        workspace = folder / "workspace"
+        try:
+            copy_tree(self.template(recipe.checkout), workspace)
+            (workspace / ".git/info/exclude").write_text("".join(f"/{path}\n" for path in recipe.overlooked))
+            tracked = frozenset(split_paths(git(workspace, "ls-files", "-z", env=OWN_CONFIG)))
+            if recipe.setup:
+                self._set_up(recipe.setup, recipe.setup_timeout, workspace, folder / "setup.log")
+            return Slot(folder, recipe, tracked)
+        except (InputError, HarnessError, OSError):
+            remove(folder)
+            raise
+
+    def _set_up(self, command: str, timeout: float, workspace: Path, log: Path) -> None:
+        done = self.supervisor.run(shell(command), cwd=workspace, env=user_environment(), timeout=timeout, stdout=log)
+        if done.stopped:
+            raise Stopped
+        if not done.ok:
+            ending = f"ran past task.setup_timeout ({timeout:g} s)" if done.timed_out else f"exited with {done.code}"
+            raise InputError(f"task.setup (`{command}`) {ending}. Make it work in a fresh clone.\n{tail(log)}".strip())

@@ -1,0 +1,43 @@
+"""Every test runs in a folder of its own. Those that run experiments share one real Prefect server."""
+
+import os
+import shutil
+import socket
+import tempfile
+
+import pytest
+
+from pipelines.orchestration.server import Address, own_server, point_client_at
+from tests.lab import Lab
+
+# Prefect reads its settings once, on import, so the address is fixed before any test module loads.
+HOME = tempfile.mkdtemp(prefix="leverlab_tests_")
+LISTENER = socket.create_server(("127.0.0.1", 0))
+AUTH = "leverlab:tests"
+for name in [name for name in os.environ if name.startswith("PREFECT_") or name == "GITHUB_STEP_SUMMARY"]:
+    del os.environ[name]
+os.environ.update(XDG_STATE_HOME=f"{HOME}/state", XDG_CACHE_HOME=f"{HOME}/cache", PREFECT_HOME=f"{HOME}/prefect")
+point_client_at(Address(f"http://127.0.0.1:{LISTENER.getsockname()[1]}/api", AUTH))
+
+
+def pytest_unconfigure():
+    shutil.rmtree(HOME, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def prefect_server():
+    with own_server(LISTENER, AUTH, {}) as server:
+        server.wait()
+        yield server
+
+
+@pytest.fixture
+def offline_lab(tmp_path, monkeypatch, capsys):
+    """For commands that need no Prefect server."""
+    monkeypatch.chdir(tmp_path)
+    return Lab(tmp_path, capsys)
+
+
+@pytest.fixture
+def lab(offline_lab, prefect_server):
+    return offline_lab
