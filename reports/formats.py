@@ -61,7 +61,8 @@ def percent(rate: float | None) -> str:
     if rate is None:
         return NOT_MEASURED
     if 0.99 < rate < 1 and not math.isclose(rate, 1):
-        return f"{min(rate, 0.999):.1%}"
+        shortfall = float(f"{100 * (1 - rate):.1g}")
+        return f"{100 - shortfall:.12g}%"
     return number(rate * 100, 1) + "%"
 
 

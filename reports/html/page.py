@@ -13,7 +13,7 @@ from reports import formats, tables, wording
 from scorers.wording import counted
 
 REPORT_FILE = "report.html"
-# base.css has a colour for the baseline, numbered 0, and this many for candidates.
+# theme.css has a colour for the baseline, numbered 0, and this many for candidates.
 _CANDIDATE_COLOURS = 6
 
 

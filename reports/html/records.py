@@ -16,7 +16,7 @@ from scorers.trial import METRICS, RATES, Trial
 _ROOM_FOR_TEXT = 3_000_000
 _LONGEST_TEXT = 20_000
 _CASE_TEXTS = {"prompt": "Prompt", "input": "Input", "expected": "Expected", "wrong": "Known wrong", "why": "Why"}
-_CHECKS = {"passed": "Tests", "lint": "Lint", "build": "Build"}
+_CHECKS = {"passed": "Outcome", "lint": "Lint", "build": "Build"}
 _Clip = Callable[[str], str]
 
 

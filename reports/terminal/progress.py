@@ -22,14 +22,15 @@ class Progress:
         self._total, self._done = total, 0
         self._label = formats.one_line(label)
         self._spent_usd: float | None = None
-        self._first_update: tuple[float, int] | None = None
-        self._printed = (time.monotonic(), 0)
+        self._pace_from: tuple[float, int] | None = None
+        self._started = time.monotonic()
+        self._printed = (self._started, 0)
         self._lock = threading.Lock()
         self._console = plain_console(stderr=True)
         self._bar = progress.Progress(
             progress.SpinnerColumn(),
             progress.TextColumn("{task.description}", style="bold", markup=False),
-            progress.BarColumn(bar_width=24),
+            progress.BarColumn(bar_width=30),
             progress.TextColumn("{task.fields[status]}", markup=False),
             console=self._console,
             refresh_per_second=4,
@@ -57,8 +58,8 @@ class Progress:
             self._done = done
             self._total = self._total if total is None else total
             self._spent_usd = self._spent_usd if spent_usd is None else spent_usd
-            # The pace counts from here, as a resumed run starts with trials that took it no time.
-            self._first_update = self._first_update or (time.monotonic(), done)
+            # A resumed run starts with trials that took it no time, so they do not count towards its pace.
+            self._pace_from = self._pace_from or ((self._started, 0) if done == 1 else (time.monotonic(), done))
             if self._console.is_interactive:
                 self._bar.update(self._task, completed=done, total=self._total, status=self._status())
             elif self._line_is_due():
@@ -81,8 +82,8 @@ class Progress:
         parts = [f"{self._done:,}/{self._total:,} trials"]
         if self._spent_usd is not None:
             parts.append(f"{formats.money(self._spent_usd)} spent")
-        if self._first_update and self._first_update[1] < self._done < self._total:
-            since, done_then = self._first_update
+        if self._pace_from and self._pace_from[1] < self._done < self._total:
+            since, done_then = self._pace_from
             left = (time.monotonic() - since) / (self._done - done_then) * (self._total - self._done)
             parts.append(f"about {formats.duration(max(1, round(left)))} left")
         return " · ".join(parts)

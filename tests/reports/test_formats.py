@@ -14,7 +14,7 @@ seeded = settings(derandomize=True, deadline=None, database=None)
     [
         ("passed", 0.683, "68%"),
         ("passed", 1.0, "100%"),
-        ("passed", 0.9999, "99.9%"),
+        ("passed", 0.9999, "99.99%"),
         ("passed", 0.0004, "0.04%"),
         ("passed", 0.0, "0%"),
         ("passed", None, "–"),

@@ -23,7 +23,10 @@ function diffLines(file, others) {
     if (sign !== "+") oldNumber += 1;
     if (sign !== "-") newNumber += 1;
     const unshared = kind && others && !others.has(withoutMarks(line));
-    const words = line.slice(1).split(WORD_MARKS).map((text, place) => (place % 2 ? element("mark", {}, text) : text));
+    const words = line
+      .slice(1)
+      .split(WORD_MARKS)
+      .map((text, place) => (place % 2 ? element("mark", {}, text) : text));
     return element("div", { class: kind && `${kind}${unshared ? " unshared" : ""}`, "data-gutter": gutter }, words);
   });
 }
@@ -51,19 +54,28 @@ function diffView(pair) {
   const patches = pair.map((trial) => excerptOf(trial, DIFF_FILE));
   const files = patches.map(filesByName);
   const names = [...new Set(files.flatMap((byName) => [...byName.keys()]))];
-  const absence = (side, otherwise) => (!patches[side] ? "No diff was stored." : patches[side].cut ? "Not among the files shown." : otherwise);
+  const absence = (side, otherwise) =>
+    !patches[side] ? "No diff was stored." : patches[side].cut ? "Not among the files shown." : otherwise;
   const rows = names.map((name) =>
     filePair(pair, (trial, side) => {
       const [file, other] = [files[side].get(name), files[1 - side].get(name)];
       if (!file) return [fileHeading(name), notice(absence(side, "Not changed in this trial."))];
       const otherIsWhole = other ? !other.cut : patches[1 - side] && !patches[1 - side].cut;
       const others = otherIsWhole && new Set(linesOf(other).map(withoutMarks));
-      const lines = file.hunks && scroller(name, element("div", { class: "lines searchable" }, diffLines(file, others)));
-      return [fileHeading(name, file), lines || notice("No lines to show."), file.cut && notice("⋯ not all of this file is shown ⋯")];
+      const lines =
+        file.hunks && scroller(name, element("div", { class: "lines searchable" }, diffLines(file, others)));
+      return [
+        fileHeading(name, file),
+        lines || notice("No lines to show."),
+        file.cut && notice("⋯ not all of this file is shown ⋯"),
+      ];
     }),
   );
-  const cuts = patches.some((patch) => patch?.cut) && filePair(pair, (trial, side) => patches[side]?.cut && cutNotice(trial, DIFF_FILE));
-  if (!names.length) return cuts || filePair(pair, (trial, side) => notice(absence(side, "This trial changed nothing.")));
+  const cuts =
+    patches.some((patch) => patch?.cut) &&
+    filePair(pair, (trial, side) => patches[side]?.cut && cutNotice(trial, DIFF_FILE));
+  if (!names.length)
+    return cuts || filePair(pair, (trial, side) => notice(absence(side, "This trial changed nothing.")));
   const list = element(
     "nav",
     { class: "file-list", "aria-label": "Changed files" },

@@ -1,4 +1,4 @@
-// Building blocks. A page's scripts are joined into one module, so they share these names.
+// Building blocks. A page's scripts are joined into one function, so they share these names.
 
 const byId = (id) => document.getElementById(id);
 const readJson = (id) => JSON.parse(byId(id).textContent);
@@ -59,5 +59,8 @@ function pagedRows(body, pageSize, noun, rowOf) {
 
 function containsEveryWord(text, query) {
   const lower = text.toLowerCase();
-  return query.toLowerCase().split(/\s+/).every((word) => lower.includes(word));
+  return query
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => lower.includes(word));
 }

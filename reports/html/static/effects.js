@@ -8,7 +8,8 @@ function effectFigure({ title, rows }, width) {
   const traces = [];
   const shapes = [];
   const annotations = [];
-  const note = (text, y, settings) => annotations.push({ text, y, xref: "paper", xanchor: "left", showarrow: false, ...settings });
+  const note = (text, y, settings) =>
+    annotations.push({ text, y, xref: "paper", xanchor: "left", showarrow: false, ...settings });
   const letters = Math.floor(width / 7);
   let top = 0;
   let reach = 0;
@@ -22,7 +23,8 @@ function effectFigure({ title, rows }, width) {
     shapes.push({ type: "line", layer: "below", x0: 0, x1: 0, ...span, line: { color: paint("faint"), width: 1 } });
     for (const mark of marks) {
       const y = top + MARK_HEIGHT / 2;
-      const thread = (x0, x1, color, xref) => shapes.push({ type: "line", layer: "below", xref, x0, x1, y0: y, y1: y, line: { color, width: 1 } });
+      const thread = (x0, x1, color, xref) =>
+        shapes.push({ type: "line", layer: "below", xref, x0, x1, y0: y, y1: y, line: { color, width: 1 } });
       thread(0, 1, paint("rule"), "paper");
       if (mark.wide) thread(...mark.wide, armPaint(mark.colour), "x");
       traces.push(intervalTrace([mark], "x", [y]));
@@ -36,7 +38,14 @@ function effectFigure({ title, rows }, width) {
   const layout = {
     height: top + 48,
     margin: { l: 6, r: 66, t: 0, b: 48 },
-    xaxis: axis(title, { range: [-limit, limit], showgrid: false, zeroline: false, automargin: false, nticks: 7, tickangle: 0 }),
+    xaxis: axis(title, {
+      range: [-limit, limit],
+      showgrid: false,
+      zeroline: false,
+      automargin: false,
+      nticks: 7,
+      tickangle: 0,
+    }),
     yaxis: { range: [top, 0], visible: false, fixedrange: true },
     shapes,
     annotations,

@@ -18,11 +18,18 @@ function cutNotice(trial, name) {
 /** One row of the view: what `content(trial, side)` gives for each of the two trials. */
 function filePair(pair, content) {
   const half = (trial, side) =>
-    trial ? element("div", { class: `colour-${arms[trial.arm].colour}`, "data-side": sideName(trial) }, content(trial, side)) : element("div", {});
+    trial
+      ? element(
+          "div",
+          { class: `colour-${arms[trial.arm].colour}`, "data-side": sideName(trial) },
+          content(trial, side),
+        )
+      : element("div", {});
   return element("div", { class: "pair file" }, pair.map(half));
 }
 
-const scroller = (label, ...content) => element("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": label }, content);
+const scroller = (label, ...content) =>
+  element("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": label }, content);
 
 function logView(pair, name) {
   if (!pair.some((trial) => trial?.files[name])) return null;
@@ -31,6 +38,10 @@ function logView(pair, name) {
     const heading = element("h3", {}, name);
     if (!excerpt) return [heading, notice("This trial has none.")];
     const [start, end] = excerpt.pieces.map((piece) => element("pre", { class: "log searchable" }, piece));
-    return [heading, excerpt.cut && cutNotice(trial, name), start && scroller(name, start, end && [notice("⋯ the middle is left out ⋯"), end])];
+    return [
+      heading,
+      excerpt.cut && cutNotice(trial, name),
+      start && scroller(name, start, end && [notice("⋯ the middle is left out ⋯"), end]),
+    ];
   });
 }

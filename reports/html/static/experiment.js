@@ -6,4 +6,5 @@ if (byId("trials")) startTrials();
 if (byId("judge")) startJudge();
 if (byId("dots-chart")) startDots();
 if (byId("money-chart")) chart(byId("money-chart"), "Each arm’s pass rate against its mean cost", moneyFigure);
-if (byId("rounds-chart")) chart(byId("rounds-chart"), "The primary difference and its interval after each round", roundsFigure);
+if (byId("rounds-chart"))
+  chart(byId("rounds-chart"), "The primary difference and its interval after each round", roundsFigure);

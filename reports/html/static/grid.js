@@ -22,10 +22,30 @@ function gridCell(position, cell, arm) {
   const marks =
     sorted.length > MOST_MARKS
       ? element("small", {}, outcomes)
-      : element("span", { class: "marks", role: "img", "aria-label": outcomes, title: outcomes }, sorted.map((trial) => markOf(trial.mark)));
-  const said = answers.length > 0 && data.primary !== "value" && element("code", {}, answers.slice(0, 3).map(([answer]) => answer.slice(0, 200)).join(" · "));
+      : element(
+          "span",
+          { class: "marks", role: "img", "aria-label": outcomes, title: outcomes },
+          sorted.map((trial) => markOf(trial.mark)),
+        );
+  const said =
+    answers.length > 0 &&
+    data.primary !== "value" &&
+    element(
+      "code",
+      {},
+      answers
+        .slice(0, 3)
+        .map(([answer]) => answer.slice(0, 200))
+        .join(" · "),
+    );
   // Where a function gave one answer, that says more than a rate of 0% or 100%.
-  const [first, second] = said && answers.length === 1 ? [said, marks] : [[element("b", {}, cell.level ?? "–"), change], [marks, said]];
+  const [first, second] =
+    said && answers.length === 1
+      ? [said, marks]
+      : [
+          [element("b", {}, cell.level ?? "–"), change],
+          [marks, said],
+        ];
   const button = element(
     "button",
     { type: "button", class: `cell${cell.regressed ? " regressed" : ""}`, onclick: () => openCase(position, arm) },
@@ -38,18 +58,38 @@ function gridCell(position, cell, arm) {
 
 function caseRow(position) {
   const { id, texts, tags, cells } = cases[position];
-  const gist = texts.Prompt ?? [texts.Input, texts.Expected].filter(Boolean).map((text) => text.slice(0, 200)).join(" → ");
-  const name = element("th", { scope: "row" }, id, tags.map((text) => tag(text)), element("small", {}, gist.slice(0, 400)));
-  return element("tr", {}, name, cells.map((cell, arm) => gridCell(position, cell, arm)));
+  const gist =
+    texts.Prompt ??
+    [texts.Input, texts.Expected]
+      .filter(Boolean)
+      .map((text) => text.slice(0, 200))
+      .join(" → ");
+  const name = element(
+    "th",
+    { scope: "row" },
+    id,
+    tags.map((text) => tag(text)),
+    element("small", {}, gist.slice(0, 400)),
+  );
+  return element(
+    "tr",
+    {},
+    name,
+    cells.map((cell, arm) => gridCell(position, cell, arm)),
+  );
 }
 
 function startGrid() {
   const present = new Set(trials.map((trial) => trial.mark));
   const legend = Object.entries(MARK_NAMES).filter(([mark]) => present.has(mark));
-  fill(byId("mark-key"), legend.map(([mark, name]) => element("span", {}, markOf(mark), name)));
+  fill(
+    byId("mark-key"),
+    legend.map(([mark, name]) => element("span", {}, markOf(mark), name)),
+  );
   const show = pagedRows(byId("case-rows"), 15, "case", caseRow);
   const filter = byId("case-filter");
-  const matching = ({ id, texts, tags }) => containsEveryWord([id, ...tags, ...Object.values(texts)].join(" "), filter.value);
+  const matching = ({ id, texts, tags }) =>
+    containsEveryWord([id, ...tags, ...Object.values(texts)].join(" "), filter.value);
   const refresh = () => show([...cases.keys()].filter((position) => matching(cases[position])));
   filter.hidden = cases.length < 8;
   filter.addEventListener("input", refresh);

@@ -2,7 +2,9 @@
 
 fill(
   document.querySelector(".bar nav"),
-  [...document.querySelectorAll("section[data-name]")].map(({ id, dataset }) => element("a", { href: `#${id}` }, dataset.name)),
+  [...document.querySelectorAll("section[data-name]")].map(({ id, dataset }) =>
+    element("a", { href: `#${id}` }, dataset.name),
+  ),
 );
 
 const systemDark = matchMedia("(prefers-color-scheme: dark)");

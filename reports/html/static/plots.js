@@ -1,5 +1,7 @@
 // Plotly in the page's colours and type.
 
+const plotlyLoaded = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
 /** Plotly reads labels as markup, so all text from a result goes through here. */
 function plain(text, limit = 300) {
   const letters = [...text];
@@ -30,7 +32,13 @@ function axis(title, settings) {
   };
 }
 
-const marginBand = (corners) => ({ type: "rect", layer: "below", fillcolor: paint("faint", 0.13), line: { width: 0 }, ...corners });
+const marginBand = (corners) => ({
+  type: "rect",
+  layer: "below",
+  fillcolor: paint("faint", 0.13),
+  line: { width: 0 },
+  ...corners,
+});
 
 /** Dots with their intervals. `along` is the axis that carries the effect; `places` are the dots' other coordinate. */
 function intervalTrace(marks, along, places, settings) {
@@ -47,7 +55,11 @@ function intervalTrace(marks, along, places, settings) {
       thickness: 6,
       width: 0,
     },
-    marker: { size: 10, color: marks.map((mark) => (mark.doubtful ? paint("card") : color)), line: { color, width: 2 } },
+    marker: {
+      size: 10,
+      color: marks.map((mark) => (mark.doubtful ? paint("card") : color)),
+      line: { color, width: 2 },
+    },
     hovertext: marks.map((mark) => plain(mark.hover)),
     hoverinfo: "text",
     cliponaxis: false,
@@ -58,7 +70,9 @@ function intervalTrace(marks, along, places, settings) {
 /** Keeps the figure that `build(width)` returns drawn in `holder`. Returns a function that draws it afresh. */
 function chart(holder, description, build, onPick) {
   let width = 0;
+  let pending;
   async function draw() {
+    if (!window.Plotly) return; // The first drawing is still to come.
     width = holder.clientWidth;
     const { traces, layout } = build(width);
     const font = { family: getComputedStyle(holder).fontFamily, size: 12, color: paint("ink") };
@@ -81,6 +95,11 @@ function chart(holder, description, build, onPick) {
   holder.setAttribute("aria-label", description);
   addEventListener("themechange", draw);
   // Also the first drawing: a task of its own for each chart, after the text has been painted.
-  new ResizeObserver(() => holder.clientWidth !== width && setTimeout(draw)).observe(holder);
+  const drawIfResized = async () => {
+    await plotlyLoaded;
+    clearTimeout(pending);
+    if (holder.clientWidth !== width) pending = setTimeout(draw);
+  };
+  new ResizeObserver(drawIfResized).observe(holder);
   return draw;
 }

@@ -8,7 +8,12 @@ const MARK_NAMES = {
   scored: "scored",
   error: "not scored",
 };
-const STATUS_NAMES = { timeout: "timed out", limit: "hit a limit", crashed: "crashed", error: "service or harness failed" };
+const STATUS_NAMES = {
+  timeout: "timed out",
+  limit: "hit a limit",
+  crashed: "crashed",
+  error: "service or harness failed",
+};
 
 const { arms, cases, trials, metrics } = data;
 const primaryColumn = metrics.findIndex((metric) => metric.key === data.primary);
@@ -18,8 +23,10 @@ readJson("files").forEach((files, position) => Object.assign(trials[position], {
 for (const trial of trials.toSorted((a, b) => a.round - b.round)) cases[trial.case].cells[trial.arm].trials.push(trial);
 
 const markOf = (mark) => element("i", { class: `mark is-${mark}` });
-const describe = (trial) => [`Trial ${trial.round}`, MARK_NAMES[trial.mark], STATUS_NAMES[trial.status]].filter(Boolean).join(", ");
-const textList = (texts = {}) => Object.entries(texts).map(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]);
+const describe = (trial) =>
+  [`Trial ${trial.round}`, MARK_NAMES[trial.mark], STATUS_NAMES[trial.status]].filter(Boolean).join(", ");
+const textList = (texts = {}) =>
+  Object.entries(texts).map(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]);
 
 /** The baseline's and a candidate's trials that best show how they differ on a case: a pass beside a failure if possible. */
 function tellingPair(each, candidate) {
@@ -42,7 +49,13 @@ function mostTelling() {
     each.cells.slice(1).map((cell, offset) => {
       const [before, after] = tellingPair(each, offset + 1);
       const both = Boolean(before && after);
-      const rank = [both, both && before.mark !== after.mark, Boolean(cell.regressed), Math.abs(cell.gain ?? 0), cell.trials.length + each.cells[0].trials.length];
+      const rank = [
+        both,
+        both && before.mark !== after.mark,
+        Boolean(cell.regressed),
+        Math.abs(cell.gain ?? 0),
+        cell.trials.length + each.cells[0].trials.length,
+      ];
       return { position, candidate: offset + 1, rank };
     }),
   );

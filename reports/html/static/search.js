@@ -25,7 +25,8 @@ function* rangesIn(block, pattern) {
 }
 
 function* allRanges(pattern) {
-  for (const block of byId("view").querySelectorAll(".searchable:not(.lines), .lines > div")) yield* rangesIn(block, pattern);
+  for (const block of byId("view").querySelectorAll(".searchable:not(.lines), .lines > div"))
+    yield* rangesIn(block, pattern);
 }
 
 function findMatches() {
@@ -58,7 +59,8 @@ function revealMatch(step) {
 function mentions(trial, names, pattern) {
   return names.some((name) => {
     const excerpt = excerptOf(trial, name);
-    const texts = excerpt?.pieces ?? excerpt?.files.flatMap((file) => [file.name, withoutMarks(file.hunks ?? "")]) ?? [];
+    const texts =
+      excerpt?.pieces ?? excerpt?.files.flatMap((file) => [file.name, withoutMarks(file.hunks ?? "")]) ?? [];
     return texts.some((text) => text.search(pattern) >= 0);
   });
 }

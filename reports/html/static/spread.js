@@ -2,6 +2,9 @@
 
 const UNITS = { cost_usd: "US dollars", seconds: "Seconds" };
 
+// Powers of the plastic number, whose multiples fill a rectangle evenly.
+const JITTER_STEPS = { x: 0.7548776662, y: 0.569840291 };
+
 /** An even scatter in -0.5..0.5 that is the same each time the page is opened. */
 const jitter = (place, step) => (((place + 1) * step) % 1) - 0.5;
 
@@ -10,15 +13,19 @@ function dotsFigure(column, width) {
   const dotted = trials.filter((trial) => trial.mark !== "error" && trial.values[column] !== null);
   const size = dotted.length > 2000 ? 4 : dotted.length > 400 ? 6 : 8;
   const trace = (arm, position, failed) => {
-    const found = dotted.filter((trial) => trial.arm === position && !["pass", "scored"].includes(trial.mark) === failed);
+    const found = dotted.filter(
+      (trial) => trial.arm === position && !["pass", "scored"].includes(trial.mark) === failed,
+    );
     return {
       type: "scatter",
       mode: "markers",
-      x: found.map((trial, place) => Number(trial.values[column]) + (rate ? jitter(place, 0.7549) * 0.6 : 0)),
-      y: found.map((_, place) => position + jitter(place + Number(failed) * 7, 0.5698) * 0.62),
+      x: found.map((trial, place) => Number(trial.values[column]) + (rate ? jitter(place, JITTER_STEPS.x) * 0.6 : 0)),
+      y: found.map((_, place) => position + jitter(place + Number(failed) * 7, JITTER_STEPS.y) * 0.62),
       marker: { size, color: armPaint(arm.colour, failed ? 1 : 0.7), symbol: failed ? "circle-open" : "circle" },
       customdata: found.map((trial) => trial.position),
-      hovertext: found.map((trial) => plain(`${cases[trial.case].id}\n${describe(trial)}\n${name}: ${trial.shown[column]}`)),
+      hovertext: found.map((trial) =>
+        plain(`${cases[trial.case].id}\n${describe(trial)}\n${name}: ${trial.shown[column]}`),
+      ),
       hoverinfo: "text",
       cliponaxis: false,
     };
@@ -42,7 +49,8 @@ function dotsFigure(column, width) {
 
 function startDots() {
   const amounts = ["cost_usd", "diff_lines", "seconds"].map((key) => metrics.findIndex((metric) => metric.key === key));
-  let column = [primaryColumn, ...amounts].find((place) => metrics[place]?.rate === false) ?? Math.max(primaryColumn, 0);
+  let column =
+    [primaryColumn, ...amounts].find((place) => metrics[place]?.rate === false) ?? Math.max(primaryColumn, 0);
   const open = (position) => openCase(trials[position].case, trials[position].arm, [trials[position]]);
   const redraw = chart(byId("dots-chart"), "A dot for each trial, by arm", (width) => dotsFigure(column, width), open);
   const choose = (chosen) => {
@@ -55,7 +63,9 @@ function startDots() {
 
 function moneyFigure() {
   const dearest = Math.max(...data.money.map((arm) => arm.cost)) || 1;
-  const traces = data.money.map((arm) => intervalTrace([{ ...arm, effect: arm.rate }], "y", [arm.cost], { name: plain(arm.name, 24) }));
+  const traces = data.money.map((arm) =>
+    intervalTrace([{ ...arm, effect: arm.rate }], "y", [arm.cost], { name: plain(arm.name, 24) }),
+  );
   const layout = {
     height: 270,
     showlegend: true,
@@ -71,7 +81,10 @@ function roundsFigure() {
   const traces = series.map((looks, place) => {
     const rounds = looks.map((look) => look.round + (place - (series.length - 1) / 2) * 0.12);
     const marks = looks.map(({ round, mark }) => ({ ...mark, hover: `Round ${round}\n${mark.hover}` }));
-    return intervalTrace(marks, "y", rounds, { mode: "lines+markers", line: { color: armPaint(marks[0].colour), width: 1 } });
+    return intervalTrace(marks, "y", rounds, {
+      mode: "lines+markers",
+      line: { color: armPaint(marks[0].colour), width: 1 },
+    });
   });
   const last = Math.max(...series.map((looks) => looks.at(-1).round));
   const layout = {

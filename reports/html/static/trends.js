@@ -17,14 +17,27 @@ function trendFigure({ title, runs }, width) {
   const traces = series.map(([, marks], order) => {
     const places = marks.map((mark) => mark.place + ((order - (series.length - 1) / 2) * 0.3) / series.length);
     const line = { color: armPaint(marks[0].colour), width: 1 };
-    return intervalTrace(marks, "y", places, { mode: "lines+markers", line, customdata: marks.map((mark) => runs[mark.place].href) });
+    return intervalTrace(marks, "y", places, {
+      mode: "lines+markers",
+      line,
+      customdata: marks.map((mark) => runs[mark.place].href),
+    });
   });
   const starts = [...runs.keys()].filter((place) => place === 0 || runs[place].ranOn !== runs[place - 1].ranOn);
   const dotted = { color: paint("faint"), width: 1, dash: "dot" };
   const annotations = starts.flatMap((place, order) => {
     const letters = Math.floor((((starts[order + 1] ?? runs.length) - place) / runs.length) * ((width - 70) / 6.5));
     const font = { size: 11, color: paint("soft") };
-    const label = { x: place - 0.5, xanchor: "left", yref: "paper", y: 1, yanchor: "bottom", showarrow: false, font };
+    const label = {
+      xshift: 4,
+      x: place - 0.5,
+      xanchor: "left",
+      yref: "paper",
+      y: 1,
+      yanchor: "bottom",
+      showarrow: false,
+      font,
+    };
     return letters > 5 && runs[place].ranOn ? [{ ...label, text: plain(runs[place].ranOn, letters) }] : [];
   });
   const ticks = [...runs.keys()].filter((place) => place % Math.ceil((runs.length * 110) / width) === 0);
@@ -40,7 +53,17 @@ function trendFigure({ title, runs }, width) {
       zeroline: false,
     }),
     yaxis: axis(title, { rangemode: "tozero" }),
-    shapes: starts.slice(1).map((place) => ({ type: "line", x0: place - 0.5, x1: place - 0.5, yref: "paper", y0: 0, y1: 1.08, line: dotted })),
+    shapes: starts
+      .slice(1)
+      .map((place) => ({
+        type: "line",
+        x0: place - 0.5,
+        x1: place - 0.5,
+        yref: "paper",
+        y0: 0,
+        y1: 1.08,
+        line: dotted,
+      })),
     annotations,
   };
   return { traces, layout };
@@ -49,18 +72,32 @@ function trendFigure({ title, runs }, width) {
 function startTrends() {
   const choice = fill(byId("spec-choice"), options(data.trends.map((trend) => trend.name)));
   // The latest spec that has more than one run.
-  choice.value = Math.max(0, data.trends.findIndex((trend) => trend.runs.length > 1));
+  choice.value = Math.max(
+    0,
+    data.trends.findIndex((trend) => trend.runs.length > 1),
+  );
   const chosen = () => data.trends[choice.value];
   function annotate() {
     const { confounds, runs } = chosen();
     const simulated = runs.filter((run) => run.simulated).length;
-    const flag = simulated > 0 && tag(simulated === runs.length ? "simulated" : `${counted(simulated, "run")} simulated`, "simulated");
-    fill(byId("trend-key"), seriesOf(runs).map(([name, [{ colour }]]) => armLabel({ name, colour })), flag);
+    const flag =
+      simulated > 0 &&
+      tag(simulated === runs.length ? "simulated" : `${counted(simulated, "run")} simulated`, "simulated");
+    fill(
+      byId("trend-key"),
+      seriesOf(runs).map(([name, [{ colour }]]) => armLabel({ name, colour })),
+      flag,
+    );
     byId("spec-confounds").hidden = !confounds;
     byId("spec-confounds").querySelector("span").textContent = confounds;
   }
   const open = (href) => location.assign(href);
-  const redraw = chart(byId("trend-chart"), "The primary difference, run by run", (width) => trendFigure(chosen(), width), open);
+  const redraw = chart(
+    byId("trend-chart"),
+    "The primary difference, run by run",
+    (width) => trendFigure(chosen(), width),
+    open,
+  );
   choice.addEventListener("change", annotate);
   choice.addEventListener("change", redraw);
   annotate();

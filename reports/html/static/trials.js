@@ -1,14 +1,20 @@
 // Two trials of one case, side by side.
 
-const views = Object.keys(data.views).filter((view) => trials.some((trial) => data.views[view].some((name) => trial.files[name])));
+const views = Object.keys(data.views).filter((view) =>
+  trials.some((trial) => data.views[view].some((name) => trial.files[name])),
+);
 const shown = { case: 0, arms: [0, 1], pair: [], view: views[0] };
 
 function trialFacts(trial) {
-  const hasAnswer = Boolean(trial.texts?.Answer);
   const fact = (metric, column) => {
     const text = trial.shown[column];
-    if (text === null || (metric.key === "passed" && (hasAnswer || !views.length))) return null;
-    return element("div", {}, element("dt", {}, metric.name), element("dd", { class: metric.rate && `is-${text}` }, text));
+    if (text === null || metric.key === "passed") return null;
+    return element(
+      "div",
+      {},
+      element("dt", {}, metric.name),
+      element("dd", { class: metric.rate && `is-${text}` }, text),
+    );
   };
   const status = STATUS_NAMES[trial.status];
   const outcome = element("b", {}, `Trial ${trial.round}: ${MARK_NAMES[trial.mark]}`);
@@ -25,14 +31,25 @@ function drawSide(side) {
   const inCell = () => cases[shown.case].cells[shown.arms[side]].trials;
   const body = element("div", {});
   const picker = element("div", {});
-  const showFacts = () => fill(body, shown.pair[side] ? trialFacts(shown.pair[side]) : element("p", { class: "aside" }, "This arm has no trial of this case."));
+  const showFacts = () =>
+    fill(
+      body,
+      shown.pair[side]
+        ? trialFacts(shown.pair[side])
+        : element("p", { class: "aside" }, "This arm has no trial of this case."),
+    );
   function chooseTrial(trial) {
     shown.pair[side] = trial;
     showFacts();
     drawView();
   }
   function showArm() {
-    const items = inCell().map((trial) => ({ text: trial.round, value: trial, class: `is-${trial.mark}`, title: describe(trial) }));
+    const items = inCell().map((trial) => ({
+      text: trial.round,
+      value: trial,
+      class: `is-${trial.mark}`,
+      title: describe(trial),
+    }));
     panel.className = `side colour-${arms[shown.arms[side]].colour}`;
     fill(picker, choices(`${name} trial`, "rounds", items, shown.pair[side], chooseTrial));
     showFacts();
@@ -43,7 +60,11 @@ function drawSide(side) {
     showArm();
     drawView();
   }
-  const armChoice = element("select", { "aria-label": `${name} arm`, onchange: chooseArm }, options(arms.map((arm) => arm.name)));
+  const armChoice = element(
+    "select",
+    { "aria-label": `${name} arm`, onchange: chooseArm },
+    options(arms.map((arm) => arm.name)),
+  );
   armChoice.value = shown.arms[side];
   fill(panel, element("header", { class: "arm" }, armChoice), picker, body);
   showArm();
@@ -51,7 +72,8 @@ function drawSide(side) {
 
 function drawView() {
   if (!shown.view) return;
-  const content = shown.view === "Diff" ? [diffView(shown.pair)] : data.views[shown.view].map((name) => logView(shown.pair, name));
+  const content =
+    shown.view === "Diff" ? [diffView(shown.pair)] : data.views[shown.view].map((name) => logView(shown.pair, name));
   fill(byId("view"), content.some(Boolean) ? content : notice("Neither trial has anything to show here."));
   search();
 }
@@ -63,7 +85,10 @@ function search() {
   shown.arms.forEach((arm, side) => {
     const labels = byId("sides").children[side].querySelectorAll(".rounds label");
     cases[shown.case].cells[arm].trials.forEach((trial, place) => {
-      labels[place].classList.toggle("unmatched", Boolean(pattern) && !mentions(trial, data.views[shown.view], pattern));
+      labels[place].classList.toggle(
+        "unmatched",
+        Boolean(pattern) && !mentions(trial, data.views[shown.view], pattern),
+      );
     });
   });
 }
@@ -93,7 +118,16 @@ function startTrials() {
     shown.view = view;
     drawView();
   };
-  fill(byId("view-choice"), choices("View", "tabs", views.map((view) => ({ text: view, value: view })), shown.view, chooseView));
+  fill(
+    byId("view-choice"),
+    choices(
+      "View",
+      "tabs",
+      views.map((view) => ({ text: view, value: view })),
+      shown.view,
+      chooseView,
+    ),
+  );
   byId("search").addEventListener("input", () => {
     search();
     revealMatch(0);
