@@ -15,6 +15,9 @@ from scorers.tally import BASELINE, Contrast, Tally
 from scorers.trial import RATES
 from scorers.wording import LABELS, counted, hundredths, size, unit
 
+MOST_TRIALS = 200_000
+USUAL_EFFECT = 2  # in margins: a small run's estimate is drawn towards zero, or the next would be too small as well
+
 
 def conclude(tally: Tally, candidate: int, comparison: Comparison, contrast: Contrast | None) -> None:
     """Fill in the verdict, the decision, the reasons and `next_k`."""
@@ -122,8 +125,8 @@ def _why_open(design: Design, primary: MetricEffect, contrast: Contrast, next_k:
     if next_k is None:
         return [*reasons, "No practical number of trials is likely to settle it. Widen the margin."]
     trials = counted(2 * next_k * len(contrast.cases), "trial")
-    fresh = "A fresh table" if design.lever == TABLE_LEVER else "A fresh experiment"
-    return [*reasons, f"{fresh} with k={next_k} ({trials} for these two arms) would be likely to settle it."]
+    most = "" if design.lever == TABLE_LEVER else "at most "
+    return [*reasons, f"A fresh experiment with k={next_k} ({most}{trials} for these two arms) is likely to settle it."]
 
 
 def _settling_k(design: Design, contrast: Contrast) -> int | None:
@@ -138,10 +141,15 @@ def _settling_k(design: Design, contrast: Contrast) -> int | None:
         error, margin = float(difference.error), margin * abs(float(pair.baseline.average))
         if difference.constant or math.isnan(error):
             return max(10, 2 * design.k)
-    sizes = np.unique(np.geomspace(design.k + 1, max(MOST_K, design.k + 1), 400).round())
+    most_k = min(MOST_K, MOST_TRIALS // (len(design.arms) * len(design.cases)))
+    if most_k <= design.k:
+        return None
+    sizes = np.unique(np.geomspace(design.k + 1, most_k, 400).round())
     errors = (error * np.sqrt(2 / (sizes * pair.cases) / pair.noise))[:, None]
-    reach = -ndtri(Level(design.alpha, 1 if design.stop == "fixed" else 50).alpha / 2) * errors
-    truths = float(pair.effect) + error * ndtri(np.linspace(0.005, 0.995, 100))
+    # An experiment that is run here is sized for early stopping, which needs the larger k.
+    reach = -ndtri(Level(design.alpha, 1 if design.lever == TABLE_LEVER else 50).alpha / 2) * errors
+    trust = 1 / (1 + (error / (USUAL_EFFECT * margin)) ** 2) if margin else 1
+    truths = trust * float(pair.effect) + math.sqrt(trust) * error * ndtri(np.linspace(0.005, 0.995, 100))
     inner = np.clip(margin - reach, 0, reach)  # an estimate is open when it lies between this and `reach`
     open_chance = sum(ndtr((reach - side) / errors) - ndtr((inner - side) / errors) for side in (truths, -truths))
     enough = sizes[np.mean(open_chance, axis=1) <= 1 - LIKELY]

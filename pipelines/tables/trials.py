@@ -37,7 +37,7 @@ def _read(path: Path, renamed: Renamed, decimal: str | None) -> Table:
     grid = read_grid(path, renamed)
     positions = match_headers(grid.headers, renamed)
     headers = {field: grid.headers[at] for field, at in positions.items()}
-    cells = pd.DataFrame({field: grid.cells[at].map(_tidy) for field, at in positions.items()})
+    cells = pd.DataFrame({field: grid.cells[at].map(tidy) for field, at in positions.items()})
     blank_or_header = (cells == "").all(axis=1) | (cells == pd.Series(headers)).all(axis=1)
     cells = cells[~blank_or_header]
     if cells.empty:
@@ -60,7 +60,7 @@ def _read(path: Path, renamed: Renamed, decimal: str | None) -> Table:
     return Table(trials, [header for at, header in enumerate(grid.headers) if header and at not in positions.values()])
 
 
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     """Names that look the same are the same, whatever spaces or invisible marks were pasted in with them."""
     return " ".join(INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 

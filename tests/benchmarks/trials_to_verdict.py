@@ -14,6 +14,7 @@ from scorers.stats.simulation import Truth, simulate
 from tests.scorers.experiments import design_for
 
 POWER, LEAST_GAIN, RESAMPLES = 0.8, 2.0, 500
+OVERRUN = 4  # trials still running at the stop, with the default number of workers
 # The stopping rule's constants were chosen on TUNED alone.
 TUNED = {
     "2 cases, +30": ([0.3, 0.5], [0.6, 0.8]),
@@ -80,8 +81,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10_000, help="simulated experiments; a fifth for the bootstrap")
     runs = parser.parse_args().runs
-    print("| design | bootstrap | fixed | early | its k | bootstrap ÷ early | fixed ÷ early | bootstrap ÷ bound |")
-    print("| --- " * 8 + "|")
+    print("| design | bootstrap | fixed | early | its k | gain | with overrun | over fixed | bound |")
+    print("| --- " * 9 + "|")
     gains = []
     for title, designs in (("tuned", TUNED), ("held out", HELD_OUT)):
         ratios = []
@@ -90,7 +91,8 @@ def main():
             _, baseline = at_equal_power(partial(bootstrap, truth, runs // 5))
             _, fixed = at_equal_power(partial(leverlab, truth, "fixed", runs))
             k, early = at_equal_power(partial(leverlab, truth, "early", runs))
-            ratios.append((baseline / early, fixed / early, baseline / fewest_possible(truth)))
+            fewest = fewest_possible(truth)
+            ratios.append((baseline / early, baseline / (early + OVERRUN), fixed / early, baseline / fewest))
             figures = [f"{count:.0f}" for count in (baseline, fixed, early, k)] + [f"{x:.2f}" for x in ratios[-1]]
             print(f"| {name} | {' | '.join(figures)} |", flush=True)
         means = stats.gmean(ratios)

@@ -1,0 +1,75 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from pipelines.cli import main
+from pipelines.store import Store
+from tests.scorers.experiments import compare, frame, passes
+
+GAIN = frame(off=[passes(4, 20), passes(3, 10)], on=[passes(15, 18), passes(9, 10)])
+
+
+@pytest.fixture
+def analyze(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(trials, *flags):
+        trials.to_csv("trials.csv", index=False)
+        status = main(["analyze", "trials.csv", "--baseline", "off", *flags])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_a_table_gets_the_verdict_of_a_run_and_is_stored_with_a_report(analyze):
+    status, out, err = analyze(GAIN.assign(note="x"), "--json")
+    result = json.loads(out)
+    assert (status, result["lever"], result["complete"]) == (0, "table", True)
+    assert result["comparisons"][0]["decision"] == "KEEP"
+    assert result["comparisons"][0]["metrics"] == compare(GAIN).to_dict()["metrics"]
+    assert "KEEP" in Path(result["report"]).read_text(encoding="utf-8")
+    assert Store(Path(".leverlab").resolve()).query("SELECT count(*) AS n FROM trials") == [{"n": 58}]
+    assert "columns not used: note" in err
+
+
+def test_shuffling_rows_changes_no_figure(analyze):
+    trials = GAIN.assign(cost_usd=[0.1 + row / 7 for row in range(len(GAIN))])
+    first, second = (json.loads(analyze(rows, "--json")[1]) for rows in (trials, trials.sample(frac=1, random_state=0)))
+    assert (first["comparisons"], first["arms"]) == (second["comparisons"], second["arms"])
+
+
+def test_flags_name_the_columns_the_arms_and_the_metric(analyze):
+    trials = frame(off=[{"ms": [20, 21, 22, 23]}], on=[{"ms": [10, 11, 12, 13]}], other=[{"ms": [1]}])
+    flags = "--column", "value=ms", "--primary", "value", "--direction", "higher", "--candidate", "on"
+    status, out, _ = analyze(trials, *flags, "--fail-on", "revert", "--json")
+    assert [(each["candidate"], each["verdict"]) for each in json.loads(out)["comparisons"]] == [("on", "worse")]
+    assert status == 1
+
+
+def test_a_lone_case_is_named_and_different_clis_are_a_confound(analyze):
+    trials = frame(off=[passes(2, 20, cli="a"), passes(1, 2, cli="a")], on=[passes(18, 20, cli="b")])
+    result = json.loads(analyze(trials, "--json")[1])
+    assert result["comparisons"][0]["verdict"] == "suggestive"
+    assert result["cautions"] == ["on has no pass rate for 1 case, left out of its comparison: c1."]
+
+
+@pytest.mark.parametrize(
+    ("trials", "flags", "cause"),
+    [
+        (GAIN[GAIN.arm == "off"], [], "only the arm 'off'"),
+        (GAIN, ["--baseline", "of"], "Choose one of: off, on"),
+        (GAIN, ["--candidate", "off"], "both the baseline and a candidate"),
+        (GAIN, ["--primary", "seconds"], "choose --primary from: passed"),
+        (GAIN.assign(value=1), ["--primary", "value"], "--direction"),
+        (GAIN.assign(case_id=GAIN.arm), [], "no case in both"),
+        (GAIN, ["--margin", "10"], "as 0.1"),
+        (GAIN, ["--column", "pass"], "is not FIELD=HEADER"),
+        (GAIN, ["--column", "passed=ok"], "no column 'ok'"),
+        (GAIN, ["--fail-on", "wrose"], "no verdict or decision"),
+        (GAIN.assign(arm=["off", *range(57)]), [], "the limit is 50"),
+    ],
+)
+def test_bad_input_is_refused_and_stores_nothing(analyze, trials, flags, cause):
+    status, _, err = analyze(trials, *flags)
+    assert (status, cause in err, Path(".leverlab").exists()) == (2, True, False)
