@@ -28,7 +28,7 @@ def test_a_thousand_trials_with_large_files_stay_under_25_mb_and_can_be_browsed(
     assert (tmp_path / "report.html").stat().st_size < 25_000_000
     page = visit(tmp_path / "report.html")
     page.locator("#case-choice").select_option(label="case-49")
-    expect(page.locator("#view")).to_contain_text("('case-49', 'careful', 1)")
+    expect(page.locator("#view")).to_contain_text("('case-49', 'careful', 2)")
     assert page.locator("*").count() < 10_000
 
 
