@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from scorers.stats.cells import Cells, Flags, Floats, Pair, last_true
-from scorers.stats.permutation import constant_p, smallest_p
+from scorers.stats.permutation import constant_p
 
 TINY = 1e-150  # keeps 0/0 at 0
 MOST_SHARE = 0.6  # an arm less certain than this, beside its mean, is stretched no further
 MOST_BELOW = 0.9  # of a positive mean, so that its lower limit is positive and a ratio's limits are finite
+RARE = 0.1  # equal constants count as equal only once a different value this common would have turned up
 ROUNDING = 1e-12  # a spread this small beside the values is floating-point error
 
 
@@ -84,9 +85,9 @@ class MeanDifference:
         return np.where(np.isnan(self.error), np.nan, p)
 
     def _quantile(self, alpha: ArrayLike) -> Floats:
-        """NaN where values are constant, but too few for the exact test to tell that from chance."""
+        """NaN where values are constant, but too few to tell that from chance."""
         differs = self.constant & (self.pair.effect != 0)
-        exact = np.where(differs, constant_p(self.pair, differs), smallest_p(self.pair))
+        exact = np.where(differs, constant_p(self.pair, differs), (1 - RARE) ** (2 / self.pair.noise))
         return np.where(self.constant & (exact >= alpha), np.nan, -stdtrit(self.df, np.asarray(alpha) / 2))
 
     def _reach(self, quantile: Floats) -> tuple[Floats, Floats]:

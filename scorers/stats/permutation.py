@@ -22,12 +22,6 @@ def constant_p(pair: Pair, where: Flags) -> Floats:
     return p
 
 
-def smallest_p(pair: Pair) -> Floats:
-    """The least p that any values could reach with these counts."""
-    orders = _log_choose(pair.baseline.n + pair.candidate.n, pair.baseline.n).sum(-1)
-    return np.asarray(np.minimum(1, 2 * np.exp(-orders)))
-
-
 @lru_cache(maxsize=4096)
 def _shuffled_p(cases: tuple[tuple[float, float, float], ...]) -> float:
     """Shuffle the arm labels within each (difference, baseline trials, candidate trials)."""

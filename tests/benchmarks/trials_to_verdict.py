@@ -1,17 +1,24 @@
 """Expected trials for 80% power, against a fixed-size two-stage percentile bootstrap, on simulated pass rates.
 
 Run `python -m tests.benchmarks.trials_to_verdict`. It exits 1 if either set of designs gains less than twofold.
+With `plan`, it checks the power that `leverlab plan` states instead; with `time`, how long `plan` and `analyze` take.
 """
 
 import argparse
+import subprocess
 import sys
+import tempfile
 from functools import cache, partial
+from timeit import timeit
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
+from scorers import analyze
+from scorers.power import detectable
 from scorers.stats.simulation import Truth, simulate
-from tests.scorers.experiments import design_for
+from tests.scorers.experiments import design_for, run_experiment
 
 POWER, LEAST_GAIN, RESAMPLES = 0.8, 2.0, 500
 OVERRUN = 4  # trials still running at the stop, with the default number of workers
@@ -34,6 +41,16 @@ HELD_OUT = {
     "20 cases, +10": (np.linspace(0.1, 0.8, 20), np.linspace(0.2, 0.9, 20)),
     "30 cases, 20 saturated, +7": ([0, 1] * 10 + [0.3, 0.5] * 5, [0, 1] * 10 + [0.51, 0.71] * 5),
 }
+# (cases, k, stop, primary, candidates)
+PLANS = [
+    (3, 10, "fixed", "passed", 1),
+    (3, 20, "early", "passed", 2),
+    (1, 30, "early", "passed", 1),
+    (100, 8, "early", "passed", 1),
+    (600, 1, "fixed", "passed", 1),
+    (5, 10, "fixed", "cost_usd", 1),
+    (5, 20, "early", "cost_usd", 1),
+]
 
 
 def leverlab(truth, stop, runs, k):
@@ -77,10 +94,7 @@ def fewest_possible(truth):
     return 2 * stats.entropy([POWER, 1 - POWER], [0.025, 0.975]) / evidence[evidence > 0].mean()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=10_000, help="simulated experiments; a fifth for the bootstrap")
-    runs = parser.parse_args().runs
+def trials_saved(runs):
     print("| design | bootstrap | fixed | early | its k | gain | with overrun | over fixed | bound |")
     print("| --- " * 9 + "|")
     gains = []
@@ -99,6 +113,72 @@ def main():
         print(f"| **geometric mean, {title}** | | | | | {' | '.join(f'**{mean:.2f}**' for mean in means)} |")
         gains.append(means[0])
     return bool(min(gains) < LEAST_GAIN)
+
+
+def stated_power(runs):
+    """`plan`'s figures against experiments that follow `next_round` and are judged by `analyze`."""
+    random, gaps = np.random.default_rng(3), []
+    for cases, k, stop, primary, candidates in PLANS:
+        design = design_for(cases, candidates, k=k, stop=stop, primary=primary)
+        stated = detectable(design)
+        improved = 0.5 + stated.effect if primary == "passed" else 0.5 * (1 - stated.effect)
+        means = [[0.5] * cases] + [[improved] * cases] * candidates
+        frames = [run_experiment(design, means, random, sigma=0.5) for _ in range(runs // 20)]
+        better = np.mean([analyze(design, trials).comparisons[0].verdict == "better" for trials in frames])
+        gaps.append(abs(better - stated.better))
+        print(
+            f"{primary}, {stop}, {cases} cases, k={k}, {candidates + 1} arms, effect {stated.effect}: stated "
+            f"{stated.better:.1%} in {stated.trials:.0f} trials, got {better:.1%} in {np.mean([*map(len, frames)]):.0f}"
+        )
+    print(f"Largest gap in power: {100 * max(gaps):.1f} points")
+    for gain in (0, 0.05, 0.1, 0.2):
+        design, truth = design_for(3), Truth(np.full(3, 0.4), np.full(3, 0.4 + gain))
+        firsts = (run_experiment(design, [truth.baseline, truth.candidate], random) for _ in range(runs // 200))
+        settled = [
+            sum(
+                (end.different | end.within_margin).sum()
+                for end in simulate(design_for(3, k=k, stop="early"), truth, 50)
+            )
+            for k in filter(None, (analyze(design, trials).comparisons[0].next_k for trials in firsts))
+        ]
+        print(f"True gain {gain}: the k named after an inconclusive 3 × 10 run settles {np.mean(settled) / 50:.0%}")
+    return bool(max(gaps) > 0.05)
+
+
+def command_times(_):
+    """Medians of five interleaved runs, as ratios to importing the libraries."""
+    with tempfile.TemporaryDirectory() as folder:
+        random = np.random.default_rng(0)
+        table = {
+            "case_id": np.arange(10_000) // 100,
+            "arm": ["off", "on"] * 5000,
+            "passed": random.random(10_000) < 0.5,
+        }
+        table |= {name: random.lognormal(size=10_000) for name in ("cost_usd", "seconds")}
+        pd.DataFrame(table).to_csv(f"{folder}/trials.csv", index=False)
+        commands = {
+            "imports": ["-c", "import pingouin, duckdb, plotly"],
+            "plan": ["-m", "pipelines.cli", "plan"],
+            "plan, early, by cost": ["-m", "pipelines.cli", "plan", "stop=early", "k=50", "primary=cost_usd"],
+            "analyze, 10,000 trials": ["-m", "pipelines.cli", "analyze", "trials.csv", "--baseline=off", "--out=out"],
+        }
+        runs = [
+            partial(subprocess.run, [sys.executable, *command], cwd=folder, check=True, capture_output=True)
+            for command in commands.values()
+        ]
+        seconds = np.median([[timeit(run, number=1) for run in runs] for _ in range(5)], axis=0)
+    for name, taken in zip(commands, seconds, strict=True):
+        print(f"{name}: {taken:.2f} s, {taken / seconds[0]:.2f}×")
+    return bool(seconds.max() > 3 * seconds[0])
+
+
+def main():
+    parts = {"trials": trials_saved, "plan": stated_power, "time": command_times}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, default="trials")
+    parser.add_argument("--runs", type=int, default=10_000, help="simulated experiments; the slow checks use fewer")
+    arguments = parser.parse_args()
+    return parts[arguments.part](arguments.runs)
 
 
 if __name__ == "__main__":

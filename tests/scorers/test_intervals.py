@@ -1,11 +1,13 @@
 """The intervals and boundaries against independent calculations, and a quick part of the error-rate grid."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
+from scorers.arms import cost_per_pass_ratio
 from scorers.effects import interval
 from scorers.stats import rates
 from scorers.stats.cells import Cells, Pair
@@ -13,6 +15,7 @@ from scorers.stats.means import MeanDifference
 from scorers.stats.permutation import constant_p
 from scorers.stats.simulation import Truth, simulate
 from scorers.stats.spending import nominal_alpha, repeated_p
+from scorers.tally import Tally
 from tests.benchmarks.error_rates import grid_cell, loop_cell
 from tests.scorers.experiments import design_for
 
@@ -119,6 +122,20 @@ def test_the_stopping_rule_agrees_with_the_reported_interval(primary):
 def test_error_rates_hold(name, cases, k, sigma, stop):
     cell = grid_cell(name, cases, k, stop, sigma, runs=2000)
     assert cell.holds(errors=2), cell
+
+
+@pytest.mark.parametrize(("cases", "k"), [(3, 10), (30, 1)])
+def test_the_intervals_for_ratios_cover_the_truth(cases, k):
+    design, random = design_for(cases, k=k), np.random.default_rng(0)
+    trials = pd.DataFrame({"case_id": np.tile(design.cases, 2 * k), "arm": np.repeat(design.arms, 30)})
+    covered = []
+    for _ in range(300):
+        costs = np.repeat([1, 3], 30) * random.lognormal(size=60)
+        tally = Tally(design, trials.assign(passed=random.random(60) < np.repeat([0.4, 0.6], 30), cost_usd=costs))
+        per_pass = cost_per_pass_ratio(tally, 1, 0.05).ci
+        relative = MeanDifference(tally.contrast("cost_usd", 1).pair).relative_interval(0.05)
+        covered.append([low <= 2 <= high for low, high in (per_pass, relative)])
+    assert min(np.mean(covered, axis=0)) > 0.92
 
 
 def test_error_rates_hold_with_several_candidates_overrun_and_errors():

@@ -93,6 +93,12 @@ def test_constant_values_differ_only_where_the_permutation_test_agrees(k, verdic
     assert by_cost.metrics["cost_usd"].effect_size.value is None
 
 
+@pytest.mark.parametrize(("k", "verdict"), [(5, "inconclusive"), (30, "equivalent")])
+def test_equal_constants_are_equivalent_only_in_enough_trials(k, verdict):
+    cases = [{"turns": [3] * k}]
+    assert compare(frame(off=cases, on=cases), primary="turns").verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("off", "on", "settings", "guard"),
     [
