@@ -26,6 +26,12 @@ EXHAUSTED = re.compile(
 )
 LOGGED_OUT = re.compile(r"api.key (is )?(not valid|missing|expired)|(sign|log) in again|token refresh failed", re.I)
 NO_MODEL = re.compile(r"model.{0,80}(not.found|does not exist|not supported)", re.I)
+# How programs complain of the sandbox's walls.
+BLOCKED = re.compile(
+    r"^.*([:\]] (read-only file system|network is unreachable|could not resolve host)|failure in name resolution"
+    r"|(code|getaddrinfo) (ENOTCACHED|EAI_AGAIN)|because the network was disabled).*$",
+    re.I | re.M,
+)
 
 
 class Ending(NamedTuple):
@@ -82,9 +88,15 @@ class Account(ABC):
         self.reply = text
         self.tell("agent", text)
 
-    def deny(self, tool: str, request: Json) -> None:
-        if len(self.denied) < MOST_DENIALS:
-            self.denied.append(f"{tool} {request}"[:200])
+    def hear(self, output: Json, *, failed: bool) -> None:
+        """A tool's answer."""
+        self.tell("failed" if failed else "result", output)
+        if blocked := BLOCKED.search(str(output)[-2000:]):
+            self.deny("sandbox:", blocked[0].strip())
+
+    def deny(self, tool: str, request: object) -> None:
+        if len(self.denied) < MOST_DENIALS and (call := f"{tool} {request}"[:200]) not in self.denied:
+            self.denied.append(call)
 
     def use_skill(self, name: str) -> None:
         self.activated |= name.rpartition(":")[2].lstrip("/") in self.skill_names
@@ -169,5 +181,5 @@ class Account(ABC):
         if self.ending:
             return self.ending
         if not self.started:
-            return Ending("error", f"the CLI did not start ({last_words}). Run `leverlab doctor`.")
+            return Ending("error", f"the CLI did not start ({last_words}). Check agent.args.", retry=finished.code < 0)
         return Ending("crashed", f"the CLI ended without a result ({last_words})")

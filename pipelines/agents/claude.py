@@ -1,6 +1,5 @@
 """Claude Code, through `claude -p`."""
 
-import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -27,13 +26,13 @@ PARENT_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".cl
 
 class ClaudeAccount(Account):
     login_mend = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
-    last_request = ""
     error_code = ""
     resets = ""
 
     def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
         super().__init__(skill_names)
         self.calls: dict[str, Json] = {}
+        self.last_response: dict[bool, str] = {}  # of the main agent, and of any subagent
 
     def take(self, event: Json) -> None:
         match event["type"].text, event["subtype"].text:
@@ -60,8 +59,8 @@ class ClaudeAccount(Account):
 
     def take_message(self, message: Json, *, main: bool) -> None:
         self.outage = self.ending = None
-        if message["id"].text != self.last_request:  # each block of one response repeats its usage
-            self.last_request = message["id"].text
+        if message["id"].text != self.last_response.get(main):  # each block of one response repeats its usage
+            self.last_response[main] = message["id"].text
             self.turns += main
             usage = message["usage"]
             read, written = usage["cache_read_input_tokens"].count, usage["cache_creation_input_tokens"].count
@@ -80,7 +79,7 @@ class ClaudeAccount(Account):
     def take_tool_result(self, block: Json) -> None:
         if block["type"].text != "tool_result":
             return
-        self.tell("failed" if block["is_error"] else "result", block["content"])
+        self.hear(block["content"], failed=bool(block["is_error"]))
         call = self.calls.pop(block["tool_use_id"].text, Json())
         if not block["is_error"]:
             self.use_skill(call["input"]["skill"].text)
@@ -89,7 +88,6 @@ class ClaudeAccount(Account):
     def take_totals(self, result: Json) -> None:
         """These are cumulative, and unlike `usage` they include subagents."""
         self.forget_spending()
-        self.denied.clear()
         for model, usage in result["modelUsage"].items():
             read, written = usage["cacheReadInputTokens"].count, usage["cacheCreationInputTokens"].count
             tokens = Tokens(
@@ -130,6 +128,7 @@ class Claude(HeadlessCli):
     skills_folder = "shared/.claude/skills"
     caps_turns = True
     takes_schema = True
+    has_own_sandbox = True
 
     @property
     def config_folder(self) -> Path:
@@ -147,10 +146,6 @@ class Claude(HeadlessCli):
     @property
     def login_files(self) -> list[Path]:
         return [Path(self.login_folder or self.home / ".claude", ".credentials.json")]
-
-    @property
-    def confined(self) -> bool:
-        return self.spec.sandbox and sys.platform != "darwin"
 
     def login_settings(self) -> Json:
         settings = Json.load(self.config_folder / "settings.json")
@@ -200,12 +195,11 @@ class Claude(HeadlessCli):
         allow = ["Bash", "Skill", "Monitor", *(["Read", "Edit(//tmp/**)"] if self.confined else [])]
         deny = [*BEYOND_THE_TRIAL, f"Read(/{LOGIN_FOLDER}/**)", "Read(//proc/*/environ)"]
         (allow if self.spec.network else deny).extend(WEB_TOOLS)
-        own_sandbox = self.spec.sandbox and not self.confined
         return {
             "permissions": {"allow": allow, "deny": deny},
             # A workspace under the home folder would find the user's instructions as those of a parent folder.
             "claudeMdExcludes": [f"{up}/{name}" for up in attempt.workspace.parents for name in PARENT_INSTRUCTIONS],
-            "sandbox": self.own_sandbox(attempt) if own_sandbox else {"enabled": False},
+            "sandbox": self.own_sandbox(attempt) if self.self_confined else {"enabled": False},
         }
 
     def own_sandbox(self, attempt: Attempt) -> dict[str, object]:

@@ -79,11 +79,11 @@ class CodexAccount(Account):
             self.say(item["text"].text)
         elif kind == "command_execution":
             self.tell("shell", item["command"])
-            self.tell("failed" if item["exit_code"] else "result", item["aggregated_output"])
+            self.hear(item["aggregated_output"], failed=bool(item["exit_code"]))
             if not item["exit_code"] or any(f"name: {n}" in item["aggregated_output"].text for n in self.skill_names):
                 self.read_file(item["command"])
         else:
-            self.tell(kind, item["changes"] or item["text"] or item["message"] or item)
+            self.tell(f"{kind} {item['status']}".strip(), item["changes"] or item["text"] or item["message"] or item)
         if item["status"].text == "declined":
             self.deny(kind, item["command"] or item["changes"])
 
@@ -93,6 +93,7 @@ class Codex(HeadlessCli):
     package = "@openai/codex"
     skills_folder = "codex/skills"
     takes_schema = True
+    has_own_sandbox = True
 
     @property
     def user_folders(self) -> list[Path]:
@@ -135,16 +136,24 @@ class Codex(HeadlessCli):
             settings["web_search"] = "disabled"
         if schema is not None:
             settings["agents"] = {"enabled": False}
+        elif self.self_confined:
+            settings |= {"default_permissions": "trial", "permissions": {"trial": self.own_sandbox(attempt)}}
         write(home / "config.toml", tomlkit.dumps(settings))
         env = {"CODEX_HOME": str(home)}
         if not self.login_files[0].is_file() and (key := self.user_env.get("OPENAI_API_KEY")):
             env["CODEX_API_KEY"] = self.user_env.get("CODEX_API_KEY", key)
         args = ["exec", "--json", "--skip-git-repo-check", *option("--model", self.spec.model)]
-        if schema is None:
-            args += ["--sandbox=danger-full-access"]  # its own sandbox cannot deny reads, and forbids loopback
-        else:
+        if schema is not None:
             args += ["--sandbox=read-only", f"--output-schema={write(home / 'schema.json', schema)}"]
+        elif not self.self_confined:
+            args += ["--sandbox=danger-full-access"]
         return Launch([*args, *self.spec.args, "-"], env)
+
+    def own_sandbox(self, attempt: Attempt) -> dict[str, object]:
+        denied = (str(path) for path in (*attempt.unreadable, *self.user_folders) if path.exists())
+        usable = map(str, (attempt.workspace, attempt.workspace / ".git", attempt.scratch, *self.writable))
+        paths = {":root": "read"} | dict.fromkeys(denied, "none") | dict.fromkeys(usable, "write")
+        return {"filesystem": paths, "network": {"enabled": self.spec.network}}
 
     def read_records(self, attempt: Attempt, account: Account) -> None:
         """Its rollouts have the model, the skills offered, and each request's usage even when the run was cut off."""

@@ -62,7 +62,7 @@ class GeminiAccount(Account):
 
     def take_tool_result(self, result: Json, call: Json) -> None:
         succeeded = result["status"].text == "success"
-        self.tell("result" if succeeded else "failed", result["error"]["message"] or result["output"])
+        self.hear(result["error"]["message"] or result["output"], failed=not succeeded)
         if succeeded:
             self.read_file(call["parameters"])
             if call["tool_name"].text == "activate_skill":
@@ -135,13 +135,12 @@ class Gemini(HeadlessCli):
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home, carried = attempt.scratch / "gemini", self.login_settings()
         self.link_login(home / ".gemini")
-        folders = [attempt.scratch / self.skills_folder, *self.writable]
         settings = {
             "security": {"auth": {"selectedType": carried["login"].value}},
             "privacy": {"usageStatisticsEnabled": False},
             "general": {"enableAutoUpdate": False, "maxAttempts": 3},
             "model": carried["model"].only("name") | {"maxSessionTurns": attempt.max_turns or -1},
-            "context": {"includeDirectories": [str(folder) for folder in folders if folder.is_dir()]},
+            "context": {"includeDirectories": [str(folder) for folder in self.writable if folder.is_dir()]},
         }
         write(home / ".gemini/settings.json", settings)
         env = {name: value.text for name, value in carried["env"].items()} | {

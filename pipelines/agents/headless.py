@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import tempfile
 import threading
 from abc import abstractmethod
@@ -32,6 +33,7 @@ PROVIDER_VARIABLE = re.compile(r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|OPENCODE|
 LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
 ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing else:"
 PROBE_SECONDS = 120
+ON_MACOS = sys.platform == "darwin"
 
 Schema = dict[str, Any]
 
@@ -50,6 +52,7 @@ class HeadlessCli(Agent):
     skills_folder: ClassVar[str]  # in the scratch folder
     caps_turns: ClassVar[bool] = False
     takes_schema: ClassVar[bool] = False
+    has_own_sandbox: ClassVar[bool] = False  # used on macOS, which has no bubblewrap
 
     def __init__(self, spec: AgentSpec) -> None:
         super().__init__(spec)
@@ -89,7 +92,11 @@ class HeadlessCli(Agent):
     @property
     def confined(self) -> bool:
         """Whether it runs in leverlab's sandbox."""
-        return self.spec.sandbox
+        return self.spec.sandbox and not self.self_confined
+
+    @property
+    def self_confined(self) -> bool:
+        return self.spec.sandbox and self.has_own_sandbox and ON_MACOS
 
     @property
     def user_env(self) -> dict[str, str]:
@@ -131,9 +138,14 @@ class HeadlessCli(Agent):
             check_sandbox()
         self.version(program)
         self.check_access(needs_cost=needs_cost)
-        if self.spec.sandbox:
+        if self.self_confined:
+            return [f"{self.cli} uses its own sandbox, so it was not proved that it can run the project's tests."]
+        if self.confined:
             return []
-        return [f"{self.cli} ran with no sandbox: it could read the hidden tests and the source repository."]
+        return [f"{self.cli} has no sandbox, so it can read the hidden tests and the source repository."]
+
+    def describe(self) -> str:
+        return f"version {self.version(self.program) or 'unknown'} at {self.program}; a login was found, but not tried"
 
     def require_price(self, model: str | None) -> None:
         if model and not is_priced(model):
@@ -212,7 +224,9 @@ class HeadlessCli(Agent):
         inherited = user_environment().items()
         kept = {k: v for k, v in inherited if LOGIN_VARIABLE.fullmatch(k) or not CLI_VARIABLE.fullmatch(k)}
         (temporary := attempt.scratch / "tmp").mkdir(exist_ok=True)
-        return kept | self.spec.env | {"TMPDIR": str(temporary)}
+        if self.self_confined:
+            kept |= places.fresh_caches(places.caches(kept), attempt.scratch)
+        return kept | dict(attempt.env) | self.spec.env | {"TMPDIR": str(temporary)}
 
     def _sandbox(self, attempt: Attempt) -> Sandbox:
         env = self._environment(attempt)

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
 
+from conf.schema import AgentSpec
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json
@@ -52,14 +53,13 @@ class OpenCodeAccount(Account):
             case "step_finish":
                 self.turns += 1
                 spend(self, self.model, part)
-                stopped_by_denial = Ending("crashed", "it stopped at a denied tool call") if self.denied else None
-                self.ending = ENDINGS.get(part["reason"].text, stopped_by_denial)
+                self.ending = ENDINGS.get(part["reason"].text)
             case "error":
                 self.take_error(event["error"]["name"].text, event["error"]["data"])
 
     def take_call(self, tool: str, state: Json) -> None:
         self.tell(tool, state["input"])
-        self.tell("failed" if state["error"] else "result", state["error"] or state["output"])
+        self.hear(state["error"] or state["output"], failed=bool(state["error"]))
         if DENIAL.match(state["error"].text):
             self.deny(tool, state["input"])
         elif state["status"].text == "completed" and not state["metadata"]["exit"]:
@@ -75,14 +75,20 @@ class OpenCodeAccount(Account):
             self.fail(error["message"].text or name, status, f"{name} {error['responseBody']}")
 
     def conclude(self, code: int, stderr: str) -> None:
-        if not self.turns and (missing := re.search(r"ProviderModelNotFoundError.{0,200}", stderr)):
+        if not self.turns and (missing := re.search(r"Model not found: [^\"]{0,200}", stderr)):
             self.fail(missing[0], 404)
+        elif self.started and not (self.ending or code):
+            self.ending = Ending("crashed", "it stopped at a denied tool call") if self.denied else COMPLETED
 
 
 class OpenCode(HeadlessCli):
     account = OpenCodeAccount
     package = "opencode-ai"
     skills_folder = "opencode/skills"
+
+    def __init__(self, spec: AgentSpec) -> None:
+        super().__init__(spec)
+        self._offered: dict[bytes, list[str]] = {}
 
     @property
     def user_folders(self) -> list[Path]:
@@ -154,5 +160,11 @@ class OpenCode(HeadlessCli):
                     spend(account, message["modelID"].text, message)
         if attempt.skill and account.started and not (account.activated or attempt.supervisor.stopping.is_set()):
             with suppress(InputError):
-                offered = Json.parse(self.probe("debug", "skill", skill=attempt.skill))
-                account.skill_loaded = any(skill["name"].text in account.skill_names for skill in offered)
+                account.skill_loaded = not account.skill_names.isdisjoint(self.offered_skills(attempt.skill))
+
+    def offered_skills(self, skill: Path) -> list[str]:
+        """No event lists them. Asking takes seconds, so it is done once for each skill."""
+        text = (skill / "SKILL.md").read_bytes()
+        if text not in self._offered:
+            self._offered[text] = [one["name"].text for one in Json.parse(self.probe("debug", "skill", skill=skill))]
+        return self._offered[text]

@@ -44,7 +44,7 @@ class Cli:
 
 
 class Claude(Cli):
-    kind, model, version, instructions = "claude", "claude-sonnet-4-5", "2.1.358", "CLAUDE.md"
+    kind, model, version = "claude", "claude-sonnet-4-5", "2.1.358"
     overflow = "prompt is too long: 250000 tokens > 200000 maximum"
 
     def log_in(self, home, url, expires=4e12):
@@ -72,7 +72,7 @@ class Claude(Cli):
 
 
 class Codex(Cli):
-    kind, model, version, instructions = "codex", "gpt-6.3-astra", "0.177.4", "AGENTS.md"
+    kind, model, version = "codex", "gpt-6.3-astra", "0.177.4"
     overflow = "Your input exceeds the context window of this model."
 
     def log_in(self, home, url):
@@ -98,7 +98,7 @@ class Codex(Cli):
 
 
 class Gemini(Cli):
-    kind, model, version, instructions = "gemini", "gemini-2.5-pro", "0.72.0", "GEMINI.md"
+    kind, model, version = "gemini", "gemini-2.5-pro", "0.72.0"
     overflow = "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)."
 
     def log_in(self, home, url):
@@ -122,7 +122,7 @@ class Gemini(Cli):
 
 
 class OpenCode(Cli):
-    kind, model, version, instructions = "opencode", "anthropic/claude-sonnet-4-5", "1.19.5", "AGENTS.md"
+    kind, model, version = "opencode", "anthropic/claude-sonnet-4-5", "1.19.5"
     overflow = Claude.overflow
     answer = Codex.answer
 

@@ -8,14 +8,15 @@ from tests.agents.clis import CLAUDE, CODEX, GEMINI, OPENCODE, every_cli, put, p
 
 @every_cli
 def test_overflowing_the_context_is_the_agents_own_failure(cli, home, server, new_attempt, tmp_path):
-    """And a skill that the CLI passes over is reported as not loaded."""
+    """And a skill that the CLI passes over, or a command that the sandbox stops, is reported as such."""
     cli.log_in(home, server.url)
-    server.script = [cli.shell("true"), {"status": 400, "message": cli.overflow}]
+    server.script = [cli.shell("touch ~/file"), {"status": 400, "message": cli.overflow}]
     skill = put(tmp_path / "broken/SKILL.md", "no front matter").parent
     run = cli.agent().run(new_attempt(skill=skill))
     assert run.status == "limit", run.detail
     assert run.cached_tokens == 1000
     assert run.activated is False
+    assert run.denied == (f"sandbox: touch: cannot touch '{home}/file': Read-only file system",)
     assert run.skill_loaded is (cli is CLAUDE)  # which alone accepts such a file
 
 
@@ -33,10 +34,14 @@ def interrupt_at(step, attempt):
 
 @every_cli
 def test_a_run_that_is_cut_off_keeps_its_cost(cli, home, server, new_attempt):
+    """And it has read an instructions file that git overlooks, as the instructions lever leaves it."""
     cli.log_in(home, server.url)
-    attempt = new_attempt()
+    attempt, agent = new_attempt(), cli.agent()
+    put(attempt.workspace / agent.instructions_file, "PROJECT instructions")
+    put(attempt.workspace / ".git/info/exclude", f"/{agent.instructions_file}\n")
     server.script = interrupt_at(cli.shell("echo first step 'ran'"), attempt)
-    run = cli.agent().run(attempt)
+    run = agent.run(attempt)
+    assert "PROJECT instructions" in server.requests[0].text
     assert (run.status, run.cached_tokens, run.output_tokens) == ("timeout", 1000, 14 if cli is GEMINI else 10)
     assert run.cost_usd > 0
     assert run.cost_estimated is (cli in (CODEX, GEMINI))
@@ -86,7 +91,7 @@ def test_an_unknown_model_ends_the_run_with_the_mend(home, server, new_attempt):
 def test_a_cli_that_rejects_its_arguments_is_not_scored(home, server, new_attempt):
     CODEX.log_in(home, server.url)
     run = CODEX.agent(args=("--no-such-flag",)).run(new_attempt())
-    assert run.status == "error"
+    assert (run.status, run.retry) == ("error", False)
     assert "--no-such-flag" in run.detail
 
 

@@ -125,6 +125,25 @@ def test_with_no_sandbox_the_run_is_refused_unless_the_user_opts_out(bwrap, mend
     assert "no sandbox" in caution
 
 
+@pytest.mark.parametrize("cli", [CLAUDE, CODEX], ids=repr)
+def test_the_settings_for_macos_confine_a_cli_by_its_own_sandbox(cli, home, server, new_attempt, monkeypatch):
+    """Here they drive its Linux sandbox, which takes the same settings."""
+    monkeypatch.setattr("pipelines.agents.headless.ON_MACOS", True)
+    cli.log_in(home, server.url)
+    hidden = put(home / "hidden/test_it.py", "HIDDEN answer")
+    attempt = new_attempt([hidden.parent])
+    steps = [
+        cli.shell(f"touch here; touch {home}/by-shell; cat {hidden}"),
+        cli.read(hidden),
+        cli.write(home / "by-tool"),
+    ]
+    server.script = [*steps, {"text": "done"}]
+    assert cli.agent().run(attempt).status == "completed"
+    assert (attempt.workspace / "here").exists()
+    assert not list(home.glob("by-*"))
+    assert "HIDDEN answer" not in server.requests[-1].text
+
+
 def test_it_works_for_a_user_who_is_not_root():
     """As root, a user namespace of ours gives the test another identity, with no capabilities."""
     selection = [__file__, "-q", "-p", "no:cacheprovider", "-k", "loopback or only_the_workspace or shell_script"]

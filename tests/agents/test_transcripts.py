@@ -89,8 +89,8 @@ def test_a_subscription_limit_says_when_it_resets():
     assert "10:59 AM" in replay("codex", "usage_limit").detail
 
 
-def price(**usage):
-    return float(calc_price(Usage(**usage), "gemini-2.5-pro", provider_id="google").total_price)
+def price(model="gemini-2.5-pro", **usage):
+    return float(calc_price(Usage(**usage), model).total_price)
 
 
 def test_cost_is_the_clis_own_else_estimated_else_unknown():
@@ -104,9 +104,9 @@ def test_cost_is_the_clis_own_else_estimated_else_unknown():
 
 
 def test_many_short_requests_are_not_priced_as_one_long_one():
-    estimate = list_price("gemini-2.5-pro", Tokens(input=1_000_000), requests=10)
-    assert estimate == pytest.approx(10 * price(input_tokens=100_000))
-    assert estimate < price(input_tokens=1_000_000)
+    estimate = list_price("gpt-5.4", Tokens(input=1_000_000), requests=10)
+    assert estimate == pytest.approx(10 * price("gpt-5.4", input_tokens=100_000))
+    assert estimate < price("gpt-5.4", input_tokens=1_000_000)
 
 
 @pytest.mark.parametrize("kind", ACCOUNTS)

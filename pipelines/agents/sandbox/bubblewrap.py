@@ -65,7 +65,7 @@ class Sandbox:
 
     def command(self, argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:
         """The arguments and environment that run `argv` as a command of the agent's."""
-        mounts = self._mounts(covered=[places.SERVICE_SOCKETS, *self.login, *self._in_home(places.CREDENTIALS)])
+        mounts = self._mounts(covered=[places.SERVICE_SOCKETS, *self.login, *self._in_home(places.CLOUD_LOGINS)])
         network = [] if self.network else ["--unshare-net"]
         env = {**self.env, **self._fresh_caches(), **({} if self.network else OFFLINE)}
         return [*self._bwrap(mounts), *network, *argv], env
@@ -105,8 +105,8 @@ class Sandbox:
         scratch = self.attempt.scratch
         mounts = Mounts(scratch / "tmp")
         mounts.lay(Layer.THROWAWAY, self._warm_caches())
-        mounts.lay(Layer.TEMPORARY, places.TEMPORARY)
-        mounts.lay(Layer.COVERED, [*covered, *self.private, *self._in_home(places.AGENT_FOLDERS)])
+        mounts.lay(Layer.TEMPORARY, places.temporary_folders(self.env))
+        mounts.lay(Layer.COVERED, [*covered, *self.private, *self._in_home(places.AGENT_FOLDERS + places.CREDENTIALS)])
         mounts.lay(Layer.WRITABLE, self.writable)
         mounts.lay(Layer.DENIED, self.attempt.unreadable)
         mounts.lay(Layer.WRITABLE, [self.attempt.workspace, scratch])
@@ -138,7 +138,7 @@ class Sandbox:
         """Empty stand-ins for the caches that cannot be overlaid."""
         warm = self._warm_caches()
         cold = [name for name, folder in places.caches(self.env).items() if folder not in warm]
-        return {name: str(self.attempt.scratch / "cache" / name.lower()) for name in cold}
+        return places.fresh_caches(cold, self.attempt.scratch)
 
     def _stub_shells(self, folder: Path, mounts: Mounts) -> list[str]:
         """Lay a stub over every shell, so that no CLI's choice of shell matters."""

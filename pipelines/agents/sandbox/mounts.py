@@ -51,10 +51,11 @@ class Mounts:
     def arguments(self) -> list[str]:
         arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
         sealing = []
+        shown = [path for path, layer in self.layers.items() if layer not in BLANK]
         for path, layer in sorted(self.layers.items(), key=lambda item: len(item[0].parts)):
             name = str(path)
-            if layer in BLANK and self.above(path) in BLANK:
-                continue  # its mount point would tell its name
+            if layer in BLANK and self.above(path) in OPAQUE and not any(path in one.parents for one in shown):
+                continue  # it is out of sight already, and a mount point would tell its name
             if layer in BLANK and path.is_dir():
                 arguments += ["--tmpfs", name]
                 sealing += ["--remount-ro", name]  # last, as deeper layers need mount points in it
