@@ -60,10 +60,10 @@ def percent(rate: float | None) -> str:
     """Only all and none read as 100% and 0%."""
     if rate is None:
         return NOT_MEASURED
-    if 0.99 < rate < 1 and not math.isclose(rate, 1):
-        shortfall = float(f"{100 * (1 - rate):.1g}")
-        return f"{100 - shortfall:.12g}%"
-    return number(rate * 100, 1) + "%"
+    share = round(rate * 100, 9)
+    if 0 < share < 0.1 or 99.9 < share < 100:
+        return "<0.1%" if share < 1 else ">99.9%"
+    return number(share, 3 if share > 99 else 1) + "%"
 
 
 def level(ci_level: float) -> str:
@@ -79,6 +79,8 @@ def money(usd: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
+    if 0 < abs(seconds) < 0.001:
+        return number(seconds * 1e6) + " µs"
     if 0 < abs(seconds) < 1:
         return number(seconds * 1000) + " ms"
     if abs(seconds) < 120:

@@ -3,7 +3,12 @@
 from typing import NamedTuple
 
 from reports import formats, wording
-from scorers.result import Comparison, Interval, MetricEffect, SweepResult
+from scorers.result import Comparison, Interval, MetricEffect, Result, SweepResult
+
+
+def crowded(result: Result) -> bool:
+    """Whether there are too many candidates to lay out every one's figures at once."""
+    return len(result.comparisons) > 2
 
 
 class Table(NamedTuple):

@@ -47,7 +47,7 @@ def _totals(arm: ArmSummary) -> dict[str, str]:
         "Trials scored": f"{arm.trials:,}",
         "Not scored: the service or harness failed": f"{arm.errors:,}" if arm.errors else "",
         "How they ended": _tally(arm.statuses),
-        "Answers": _tally(arm.outcomes),
+        "Outcomes": _tally(arm.outcomes),
         "Pass rate": formats.estimate("passed", arm.pass_rate),
         **(repeats if arm.pass_k and arm.pass_k > 1 else {}),
         "Cost per trial": formats.money(arm.mean_cost_usd),

@@ -13,6 +13,7 @@ from scorers.trial import RATES
 class Mark(Struct, kw_only=True):
     """An effect and its interval, in the unit of the chart's axis."""
 
+    name: str
     colour: int
     effect: float
     ci: Interval | None
@@ -53,6 +54,7 @@ def own_mark(comparison: Comparison, name: str, effect: float, ci: Interval | No
     """An effect on `own_scale(name)`."""
     factor = own_scale(name).factor
     return Mark(
+        name=comparison.candidate,
         colour=colour,
         effect=effect * factor,
         ci=_scaled(ci, factor),

@@ -16,7 +16,13 @@ from scorers.trial import METRICS, RATES, Trial
 _ROOM_FOR_TEXT = 3_000_000
 _LONGEST_TEXT = 20_000
 _CASE_TEXTS = {"prompt": "Prompt", "input": "Input", "expected": "Expected", "wrong": "Known wrong", "why": "Why"}
-_CHECKS = {"passed": "Outcome", "lint": "Lint", "build": "Build"}
+_TRIAL_METRIC_NAMES = {
+    "passed": "Outcome",
+    "lint": "Lint",
+    "build": "Build",
+    "input_tokens": "Tokens in",
+    "output_tokens": "Tokens out",
+}
 _Clip = Callable[[str], str]
 
 
@@ -60,7 +66,7 @@ def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
     show = cache(_show)
     return {
         "metrics": [
-            {"key": name, "name": _CHECKS.get(name) or formats.metric_name(name), "rate": name in RATES}
+            {"key": name, "name": _TRIAL_METRIC_NAMES.get(name) or formats.metric_name(name), "rate": name in RATES}
             for name in metrics
         ],
         "cases": list(cases.values()),
@@ -87,7 +93,7 @@ def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
                 "winner": each.winner,
                 "reasons": [clip(reason) for reason in each.reasons],
             }
-            for each in result.judgements
+            for each in sorted(result.judgements, key=lambda each: (each.winner in (None, "tie"), each.winner is None))
             if each.case_id in positions
         ],
     }

@@ -9,6 +9,8 @@ OPEN, CLOSE = "\x91", "\x92"
 
 _REPLACEMENT = re.compile(r"^((?:-.*\n)+)((?:\\.*\n)?)((?:\+.*\n)+)?", re.MULTILINE)
 _TOKEN = re.compile(r"\w+|[ \t]+|.|\n")
+# A line that changed from end to end has its colour already.
+_WHOLLY_MARKED = re.compile(rf"^([ \t]*){OPEN}([ \t]*[^\s{CLOSE}][^{CLOSE}]*){CLOSE}$", re.MULTILINE)
 # Matching takes time by the product of the two lengths, and a reader gains nothing from it in a rewrite.
 _LONGEST_BLOCK = 6000
 _LEAST_IN_COMMON = 0.4
@@ -41,8 +43,12 @@ def _mark_replacement(match: re.Match[str]) -> str:
 
 
 def _marked(tokens: list[str]) -> str:
-    return "\n".join(piece and OPEN + piece + CLOSE for piece in "".join(tokens).split("\n")) if tokens else ""
+    pieces = "".join(tokens).split("\n")
+    # After an inserted line comes the indentation of the next, which has not changed.
+    indentation = [pieces.pop()] if len(pieces) > 1 and pieces[-1].isspace() else []
+    return "\n".join([*(piece and OPEN + piece + CLOSE for piece in pieces), *indentation])
 
 
 def _signed(sign: str, parts: list[str]) -> str:
-    return sign + "".join(parts).replace("\n", "\n" + sign) + "\n"
+    lines = _WHOLLY_MARKED.sub(r"\1\2", "".join(parts))
+    return sign + lines.replace("\n", "\n" + sign) + "\n"

@@ -5,6 +5,7 @@ import time
 from typing import Self
 
 from rich import progress
+from rich.table import Column
 from rich.text import Text
 
 from reports import formats
@@ -18,9 +19,9 @@ _PLAIN_SILENCE_SECONDS = 300
 class Progress:
     """A bar on a terminal, else a few plain lines. Any thread may update it."""
 
-    def __init__(self, total: int, label: str) -> None:
+    def __init__(self, total: int, label: str, unit: str = "trials") -> None:
         self._total, self._done = total, 0
-        self._label = formats.one_line(label)
+        self._label, self._unit = formats.one_line(label), unit
         self._spent_usd: float | None = None
         self._pace_from: tuple[float, int] | None = None
         self._started = time.monotonic()
@@ -29,15 +30,15 @@ class Progress:
         self._console = plain_console(stderr=True)
         self._bar = progress.Progress(
             progress.SpinnerColumn(),
-            progress.TextColumn("{task.description}", style="bold", markup=False),
-            progress.BarColumn(bar_width=30),
+            progress.TextColumn("{task.description}", style="bold", markup=False, table_column=Column(overflow="fold")),
+            progress.BarColumn(bar_width=20),
             progress.TextColumn("{task.fields[status]}", markup=False),
             console=self._console,
             refresh_per_second=4,
             transient=True,
             redirect_stdout=False,  # stdout may be carrying result.json
         )
-        self._task = self._bar.add_task(formats.shorten(self._label, 24), total=total, status=self._status())
+        self._task = self._bar.add_task(self._label, total=total, status=self._status())
 
     def __enter__(self) -> Self:
         if self._console.is_interactive:
@@ -79,7 +80,7 @@ class Progress:
         self.note(f"{self._label}: {self._status()}")
 
     def _status(self) -> str:
-        parts = [f"{self._done:,}/{self._total:,} trials"]
+        parts = [f"{self._done:,}/{self._total:,} {self._unit}"]
         if self._spent_usd is not None:
             parts.append(f"{formats.money(self._spent_usd)} spent")
         if self._pace_from and self._pace_from[1] < self._done < self._total:

@@ -48,13 +48,15 @@ def _comparison(console: Console, result: Result, comparison: Comparison) -> Non
     if lead := wording.lead(comparison):
         _line(console, f"{lead.label}:", lead.text)
     _line(console, "", wording.headline(result, comparison))
-    _table(console, tables.metric_table(comparison))
+    if not tables.crowded(result):
+        _table(console, tables.metric_table(comparison))
     style = f"bold {_DECISION_COLOURS[comparison.decision]}"
     _line(console, f"{comparison.decision} (verdict: {comparison.verdict})", wording.claim(comparison) + ".", style)
     for reason in wording.reasons(comparison):
         _line(console, "  -", reason, "dim")
     if notes := wording.notes(result, comparison):
-        console.print()
+        if not tables.crowded(result):
+            console.print()
         for note in notes:
             _line(console, f"{note.label}:", note.text)
 

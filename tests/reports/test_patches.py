@@ -74,6 +74,14 @@ def test_only_the_changed_words_are_marked():
     )
 
 
+def test_an_inserted_line_is_left_to_its_colour_but_new_indentation_is_marked():
+    assert (
+        marked("-  return total\n+  log()\n+  return total + 1\n")
+        == "-  return total\n+  log()\n+  return total« + 1»\n"
+    )
+    assert marked("-return total\n+  return total\n") == "-return total\n+«  »return total\n"
+
+
 def test_a_rewrite_is_not_marked():
     assert OPEN not in mark_changes("-import collections\n+return total + 1\n")
 

@@ -11,12 +11,14 @@ function effectFigure({ title, rows }, width) {
   const note = (text, y, settings) =>
     annotations.push({ text, y, xref: "paper", xanchor: "left", showarrow: false, ...settings });
   const letters = Math.floor(width / 7);
+  // Beyond a few candidates, colour alone does not tell them apart.
+  const nameRoom = rows.some((row) => row.marks.length > 2) ? Math.min(190, width * 0.33) : 0;
   let top = 0;
-  let reach = 0;
+  let [reach, lowest] = [0, 0];
   for (const { label, hint, margin, marks } of rows) {
     const aside = plain(hint, Math.max(letters - label.length, 12));
     const text = `<b>${plain(label, letters - 12)}</b>  <span style="fill: ${paint("faint")}; font-size: 11px">${aside}</span>`;
-    note(text, top + LABEL_HEIGHT / 2, { x: 0, borderpad: 0 });
+    note(text, top + LABEL_HEIGHT / 2, { x: 0, borderpad: 0, xshift: -nameRoom });
     top += LABEL_HEIGHT;
     const span = { y0: top, y1: top + marks.length * MARK_HEIGHT };
     if (margin) shapes.push(marginBand({ x0: -margin, x1: margin, ...span }));
@@ -28,18 +30,24 @@ function effectFigure({ title, rows }, width) {
       thread(0, 1, paint("rule"), "paper");
       if (mark.wide) thread(...mark.wide, armPaint(mark.colour), "x");
       traces.push(intervalTrace([mark], "x", [y]));
+      if (nameRoom)
+        note(plain(mark.name, Math.floor(nameRoom / 6.4)), y, { x: 0, xshift: -nameRoom, font: { size: 11 } });
       note(plain(mark.text), y, { x: 1, xanchor: "right", xshift: 66 });
-      reach = Math.max(reach, margin ?? 0, ...[mark.effect, ...(mark.ci ?? []), ...(mark.wide ?? [])].map(Math.abs));
+      const drawn = [mark.effect, ...(mark.ci ?? []), ...(mark.wide ?? [])];
+      reach = Math.max(reach, margin ?? 0, ...drawn.map(Math.abs));
+      lowest = Math.min(lowest, ...drawn);
       top += MARK_HEIGHT;
     }
     top += ROW_GAP;
   }
   const limit = (reach || 1) * 1.08;
+  // Zero is in the middle, unless that would leave room for falls of more than 100%.
+  const start = rows[0].margin === null ? -limit : Math.max(-limit, Math.min(lowest, -100) * 1.08);
   const layout = {
     height: top + 48,
-    margin: { l: 6, r: 66, t: 0, b: 48 },
+    margin: { l: 6 + nameRoom, r: 66, t: 0, b: 48 },
     xaxis: axis(title, {
-      range: [-limit, limit],
+      range: [start, limit],
       showgrid: false,
       zeroline: false,
       automargin: false,

@@ -33,7 +33,7 @@ function dotsFigure(column, width) {
   const hollow = dotted.some((trial) => !["pass", "scored"].includes(trial.mark)) ? " (hollow: did not pass)" : "";
   const ticks = rate ? { tickvals: [0, 1], ticktext: ["fail", "pass"], range: [-0.5, 1.5], showgrid: false } : {};
   const layout = {
-    height: Math.max(270, 70 + arms.length * 70),
+    height: Math.max(270, 70 + arms.length * 48),
     xaxis: axis(rate ? name : `${UNITS[key] ?? name}${hollow}`, { zeroline: false, ...ticks }),
     yaxis: axis("", {
       tickvals: [...arms.keys()],

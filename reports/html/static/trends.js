@@ -53,17 +53,15 @@ function trendFigure({ title, runs }, width) {
       zeroline: false,
     }),
     yaxis: axis(title, { rangemode: "tozero" }),
-    shapes: starts
-      .slice(1)
-      .map((place) => ({
-        type: "line",
-        x0: place - 0.5,
-        x1: place - 0.5,
-        yref: "paper",
-        y0: 0,
-        y1: 1.08,
-        line: dotted,
-      })),
+    shapes: starts.slice(1).map((place) => ({
+      type: "line",
+      x0: place - 0.5,
+      x1: place - 0.5,
+      yref: "paper",
+      y0: 0,
+      y1: 1.08,
+      line: dotted,
+    })),
     annotations,
   };
   return { traces, layout };
