@@ -66,8 +66,8 @@ def sweep_banners(sweep: SweepResult) -> list[Banner]:
         if not job.result.complete:
             text = sentences(f"{job_name(job.overrides, job.result)} did not finish", job.result.stopped)
             found.append(Banner("incomplete", text, job.result.commands.get("resume")))
-    if not sweep.complete and all(job.result.complete for job in sweep.jobs):
-        found.append(Banner("incomplete", "The sweep ended before all its experiments had run."))
+    if sweep.planned > len(sweep.jobs):
+        found.append(Banner("incomplete", f"Only {len(sweep.jobs)} of its {sweep.planned} experiments began."))
     return found
 
 
@@ -153,6 +153,15 @@ def new_cases(comparison: Comparison) -> Note | None:
     return Note("New cases", f"On further cases like these, the mean difference could be from {ends}{unit}.")
 
 
+def cost_ratio(comparison: Comparison) -> str | None:
+    """The candidate's cost for each pass over the baseline's, with its interval."""
+    ratio = comparison.cost_per_pass_ratio
+    if ratio is None or ratio.value is None:
+        return None
+    ends = f" ({' to '.join(formats.number(end, 2) for end in ratio.ci)})" if ratio.ci else ""
+    return f"{formats.number(ratio.value, 2)}×{ends}"
+
+
 def cost_per_pass(result: Result, comparison: Comparison) -> Note | None:
     arms = [arm_of(result, name) for name in (comparison.candidate, comparison.baseline)]
     costs = [arm.cost_per_pass.value if arm.cost_per_pass else None for arm in arms]
@@ -162,10 +171,8 @@ def cost_per_pass(result: Result, comparison: Comparison) -> Note | None:
         f"{'no figure' if cost is None else formats.money(cost)} for {arm.name}"
         for arm, cost in zip(arms, costs, strict=True)
     )
-    ratio = comparison.cost_per_pass_ratio
-    if ratio and ratio.value is not None:
-        ends = f" ({' to '.join(formats.number(end, 2) for end in ratio.ci)})" if ratio.ci else ""
-        text += f": {formats.number(ratio.value, 2)} times as much{ends}"
+    if ratio := cost_ratio(comparison):
+        text += f", a ratio of {ratio}"
     return Note("Cost per pass", sentences(text, "Costs are estimated from tokens" if result.cost_estimated else None))
 
 

@@ -1,7 +1,7 @@
 from reports import wording
 from scorers.result import Estimate, Triggers
 from scorers.trial import Trial
-from tests.reports.samples import agent_trials, function_experiment, result_of
+from tests.reports.samples import agent_trials, function_experiment, result_of, sweep_of
 
 
 def headline(result):
@@ -49,6 +49,13 @@ def test_reasons_give_each_guard_and_do_not_repeat_the_headline():
     reasons = wording.reasons(comparison)
     assert comparison.guards and set(comparison.guards) <= set(reasons)
     assert not any("these 20 cases" in reason and "interval" in reason for reason in reasons)
+
+
+def test_a_sweep_says_how_many_of_its_experiments_never_began():
+    sweep = sweep_of([result_of(agent_trials())])
+    assert wording.sweep_banners(sweep) == []
+    sweep.planned = 3
+    assert [banner.text for banner in wording.sweep_banners(sweep)] == ["Only 1 of its 3 experiments began."]
 
 
 def test_activation_includes_the_trigger_checks():
