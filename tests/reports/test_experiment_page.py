@@ -24,9 +24,9 @@ def report(tmp_path_factory):
 
 @pytest.fixture
 def show(visit, tmp_path):
-    def write_and_open(result, trials, **options):
+    def write_and_open(result, trials):
         write_experiment(result, trials, tmp_path)
-        return visit(tmp_path / "report.html", **options)
+        return visit(tmp_path / "report.html")
 
     return write_and_open
 
@@ -97,7 +97,7 @@ def test_the_grid_puts_regressions_first_and_a_cell_or_dot_leads_to_its_trials(v
 
 
 def test_it_fits_a_phone_and_charts_follow_the_theme(visit, report):
-    page = visit(report, viewport={"width": 360, "height": 740}, color_scheme="dark")
+    page = visit(report, width=360, color_scheme="dark")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     dot, label = page.locator("#effect-charts .point").first, page.locator("#effects .key .arm")
     for _ in ("dark", "light"):
