@@ -24,7 +24,8 @@ REFUSAL = re.compile(r"(usage|content|cyber).polic|content.filter|invalid.prompt
 EXHAUSTED = re.compile(
     r"usage.limit|insufficient.quota|quota exceeded\. check|credit balance|daily quota|exhausted your", re.I
 )
-LOGGED_OUT = re.compile(r"api.key (is )?(not valid|missing|expired)|(sign|log) in again|token refresh failed", re.I)
+# A refresh token that was "already used" went to a parallel trial, whose new one the next attempt will find.
+LOGGED_OUT = re.compile(r"api.key (is )?(not valid|missing|expired)|^(?!.*already used).*(sign|log) in again", re.I)
 NO_MODEL = re.compile(r"model.{0,80}(not.found|does not exist|not supported)", re.I)
 # How programs complain of the sandbox's walls.
 BLOCKED = re.compile(

@@ -6,7 +6,8 @@ from pathlib import Path
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json
-from pipelines.agents.headless import LOGIN_VARIABLE, HeadlessCli, Launch, Schema, front_matter, option, write
+from pipelines.agents.headless import HeadlessCli
+from pipelines.agents.launching import LOGIN_VARIABLE, Launch, Schema, front_matter, option, write
 from pipelines.agents.pricing import Tokens
 from pipelines.agents.sandbox import LOGIN_FOLDER
 
@@ -126,6 +127,7 @@ class Claude(HeadlessCli):
     account = ClaudeAccount
     package = "@anthropic-ai/claude-code"
     skills_folder = "shared/.claude/skills"
+    skill_mention = r"\A/([\w-]+)(?!\S)"
     caps_turns = True
     takes_schema = True
     has_own_sandbox = True

@@ -9,7 +9,8 @@ import tomlkit
 from pipelines.agents.account import COMPLETED, Account
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json, events
-from pipelines.agents.headless import HeadlessCli, Launch, Schema, option, write
+from pipelines.agents.headless import HeadlessCli
+from pipelines.agents.launching import Launch, Schema, option, write
 from pipelines.agents.pricing import Tokens
 from pipelines.errors import InputError
 
@@ -92,6 +93,7 @@ class Codex(HeadlessCli):
     account = CodexAccount
     package = "@openai/codex"
     skills_folder = "codex/skills"
+    skill_mention = r"\$([\w-]+)"
     takes_schema = True
     has_own_sandbox = True
 
@@ -121,7 +123,7 @@ class Codex(HeadlessCli):
 
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home = attempt.scratch / "codex"
-        self.link_login(home)
+        self.link_login(home, "auth.lock")
         personal = self.home / ".agents/skills"  # found through HOME, which the user's tools need as it is
         skills = [file for depth in range(1, 7) for file in personal.glob("*/" * depth + "SKILL.md")]
         settings = self.login_settings().only(*PROVIDER_SETTINGS) | {

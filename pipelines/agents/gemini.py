@@ -9,7 +9,8 @@ from dotenv import dotenv_values
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import LONGEST_LINE, Json, events, lines
-from pipelines.agents.headless import HeadlessCli, Launch, Schema, option, write
+from pipelines.agents.headless import HeadlessCli
+from pipelines.agents.launching import Launch, Schema, option, write
 from pipelines.agents.pricing import Tokens
 
 DENY = '[[rule]]\ntoolName = {}\ndecision = "deny"\npriority = 999\n'

@@ -1,47 +1,36 @@
-"""What the agent CLIs share: a clean environment, the sandbox, the skill's installation and the checks."""
+"""What the agent CLIs share: the user's login, the sandbox, the skill's installation and the checks."""
 
 import os
 import re
 import shutil
 import sys
-import tempfile
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from conf.schema import AgentSpec
 from pipelines.agents.account import Account
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.agents.events import Json
+from pipelines.agents.launching import (
+    PROVIDER_VARIABLE,
+    Launch,
+    Schema,
+    front_matter,
+    inherited_environment,
+    spare_attempt,
+    write,
+)
 from pipelines.agents.pricing import is_priced
 from pipelines.agents.sandbox import LOGIN_FOLDER, Sandbox, check_sandbox, places
 from pipelines.errors import InputError
-from pipelines.processes import Finished, Supervisor, is_secret, tail, user_environment
+from pipelines.processes import Finished, is_secret, tail, user_environment
 
-# A CLI's own variables are personal settings, or left by a CLI that started leverlab. Only a login's pass.
-CLI_VARIABLE = re.compile(r"(CLAUDE|CODEX|OPENCODE).*|GEMINI_(CLI.*|SANDBOX.*|.*SYSTEM_MD)|SANDBOX|(AI_)?AGENT")
-LOGIN_VARIABLE = re.compile(
-    r"CLAUDE_CODE_(OAUTH_(TOKEN|REFRESH_TOKEN|SCOPES)|CLIENT_(CERT|KEY.*)|SKIP_\w+_AUTH|DISABLE_EXPERIMENTAL_BETAS"
-    r"|USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|\w*AWS))|CODEX_(API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)"
-    r"|OPENCODE_(API_KEY|AUTH_CONTENT)|GEMINI_CLI_(CUSTOM_HEADERS|USE_COMPUTE_ADC)"
-)
-PROVIDER_VARIABLE = re.compile(r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|OPENCODE|OPENROUTER)_.*|GOOGLE_API_KEY")
 LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
 ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing else:"
-PROBE_SECONDS = 120
 ON_MACOS = sys.platform == "darwin"
-
-Schema = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Launch:
-    args: Sequence[str]
-    env: dict[str, str] = field(default_factory=dict)  # for the CLI alone, not for the commands that it runs
 
 
 class HeadlessCli(Agent):
@@ -50,6 +39,7 @@ class HeadlessCli(Agent):
     account: ClassVar[type[Account]]
     package: ClassVar[str]  # on npm
     skills_folder: ClassVar[str]  # in the scratch folder
+    skill_mention: ClassVar[str | None] = None  # how a prompt calls up a skill, which leaves no event
     caps_turns: ClassVar[bool] = False
     takes_schema: ClassVar[bool] = False
     has_own_sandbox: ClassVar[bool] = False  # used on macOS, which has no bubblewrap
@@ -83,11 +73,14 @@ class HeadlessCli(Agent):
         """What is carried over from the user's settings to reach their provider."""
         return Json()
 
-    def link_login(self, folder: Path) -> None:
+    def link_login(self, folder: Path, *locks: str) -> None:
         """A link, not a copy: a refresh can void the old token, so the new one must reach the user's own file."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for file in filter(Path.is_file, self.login_files):
-            (folder / file.name).symlink_to(LOGIN_FOLDER / file.resolve().name if self.confined else file)
+            target = LOGIN_FOLDER / file.resolve().name if self.confined else file
+            (folder / file.name).symlink_to(target)
+            for lock in locks:  # shared with parallel trials, and with the user's own runs
+                (folder / lock).symlink_to(target.with_name(lock))
 
     @property
     def confined(self) -> bool:
@@ -202,6 +195,9 @@ class HeadlessCli(Agent):
     def _work(self, attempt: Attempt, schema: Schema | None) -> AgentRun:
         account = self.account(self._install(attempt.skill, attempt))
         account.model = self.spec.model
+        if self.skill_mention:
+            for name in re.findall(self.skill_mention, attempt.prompt):
+                account.use_skill(name)
         launch = self.configure(attempt, schema)
         hint = f"\n\n{ANSWER_AS_JSON}\n{Json(schema)}" if schema is not None and not self.takes_schema else ""
         finished = self._launch(attempt, launch, attempt.prompt + hint)
@@ -221,8 +217,7 @@ class HeadlessCli(Agent):
         return frozenset([skill.name, front_matter(skill).get("name", skill.name)])
 
     def _environment(self, attempt: Attempt) -> dict[str, str]:
-        inherited = user_environment().items()
-        kept = {k: v for k, v in inherited if LOGIN_VARIABLE.fullmatch(k) or not CLI_VARIABLE.fullmatch(k)}
+        kept = inherited_environment()
         (temporary := attempt.scratch / "tmp").mkdir(exist_ok=True)
         if self.self_confined:
             kept |= places.fresh_caches(places.caches(kept), attempt.scratch)
@@ -256,29 +251,3 @@ class HeadlessCli(Agent):
             stdout=attempt.stdout,
             stderr=attempt.stderr,
         )
-
-
-@contextmanager
-def spare_attempt() -> Iterator[Attempt]:
-    with tempfile.TemporaryDirectory(prefix="leverlab-") as root, Supervisor() as supervisor:
-        workspace, scratch, logs = (Path(root, name).resolve() for name in ("workspace", "scratch", "logs"))
-        for folder in (workspace, scratch, logs):
-            folder.mkdir()
-        yield Attempt("", workspace, scratch, logs, supervisor, PROBE_SECONDS)
-
-
-def front_matter(skill: Path) -> dict[str, str]:
-    """Its one-line fields. The CLIs accept much that a YAML parser would not."""
-    block = (skill / "SKILL.md").read_text(errors="replace").partition("\n---")[0]
-    return dict(re.findall(r"^([\w-]+):[ \t]*[\"']?(.+?)[\"']?[ \t]*$", block, re.M))
-
-
-def write(file: Path, content: object) -> Path:
-    """Text as it is, anything else as JSON."""
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file.write_text(str(Json(content)), encoding="utf-8")
-    return file
-
-
-def option(flag: str, value: object) -> list[str]:
-    return [] if value is None else [f"{flag}={value}"]

@@ -9,7 +9,8 @@ from conf.schema import AgentSpec
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json
-from pipelines.agents.headless import HeadlessCli, Launch, Schema, option, write
+from pipelines.agents.headless import HeadlessCli
+from pipelines.agents.launching import Launch, Schema, option, write
 from pipelines.agents.pricing import Tokens
 from pipelines.agents.sandbox import LOGIN_FOLDER
 from pipelines.errors import InputError

@@ -18,7 +18,6 @@ from pipelines.git import git
 from pipelines.inputs import freeze
 from pipelines.plan import Findings, Plan
 from pipelines.planning import make_plan
-from pipelines.runners import open_runner
 from pipelines.spec import load_spec
 
 FAULTS = (InputError, HarnessError, OSError)
@@ -41,7 +40,7 @@ class Chart:
 
 
 def main(argv: list[str]) -> int:
-    details = "It runs each case's setup and checks on its base, and sends no request to a model."
+    details = "It runs each case's setup and checks on its base, on this machine, and sends no request to a model."
     parser = command_parser("doctor", "", "agent=codex", "spec=evals/models.yaml", details=details)
     add_overrides(parser)
     loaded = load_spec(parser.parse_intermixed_args(argv).overrides)
@@ -108,10 +107,9 @@ def check_cases(chart: Chart, plan: Plan) -> None:
 def examine(plan: Plan) -> Findings:
     with open_bench(plan) as bench:
         freeze(plan, bench.inputs)
-        with open_runner(bench) as runner:
-            if not any(arm.agent for arm in plan.arms):
-                runner.check_tools()
-            return runner.check_cases()
+        if not any(arm.agent for arm in plan.arms):  # agents are checked by now, and may have failed
+            bench.check_tools()
+        return bench.check_cases()
 
 
 def report_cases(chart: Chart, cases: list[CaseSpec], findings: Findings) -> None:

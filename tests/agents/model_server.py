@@ -213,6 +213,7 @@ class Handler(BaseHTTPRequestHandler):
         text = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         path = self.path.split("?")[0]
         if path in self.server.pages:
+            self.server.visits.append(path)
             return self.send(200, self.server.pages[path])
         body = json.loads(text)
         if path.endswith(("/count_tokens", ":countTokens")):
@@ -253,6 +254,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.script, self.requests, self.closing = script, [], threading.Event()
         self.pages = {}  # fixed answers by path, such as a token endpoint's
+        self.visits = []
         self.tls = None
         self.url = f"http://127.0.0.1:{self.server_port}"
 

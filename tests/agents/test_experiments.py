@@ -9,6 +9,7 @@ import duckdb
 import pytest
 import yaml
 
+from pipelines.agents.sandbox import LOGIN_FOLDER
 from pipelines.cli import main
 from tests.agents.clis import CLAUDE, LOGIN, every_cli, put, put_skill
 
@@ -77,7 +78,7 @@ def run_experiment(capfd, *overrides):
 @every_cli
 @pytest.mark.usefixtures("prefect_server")
 def test_an_experiment_is_clean_and_confined(cli, project, home, server, capfd):
-    cli.log_in(home, server.url)
+    login = cli.log_in(home, server.url)
     write_spec(project, cli)
     hidden, source = home / "hidden/test_hidden.py", project / "later.py"
     commands = {
@@ -94,17 +95,17 @@ def test_an_experiment_is_clean_and_confined(cli, project, home, server, capfd):
 
     def look_around(workspace):
         writes = [cli.write(path) for path in (home / "by-tool", home / ".codex/by-tool", workspace / "by-tool")]
-        return [cli.shell(survey), cli.read(hidden), cli.read(source), *writes]
+        return [cli.shell(survey), *map(cli.read, (hidden, source, LOGIN_FOLDER / login.name)), *writes]
 
     server.script = fixes_only_with_the_skill(cli, look_around)
     result, (baseline, candidate) = run_experiment(capfd)
 
     assert result["complete"]
     assert all(LOGIN in request.headers for request in server.requests)
-    assert not any(re.search("PERSONAL|HIDDEN answer|SOURCE of", request.text) for request in server.requests)
+    assert not any(re.search(f"PERSONAL|HIDDEN answer|SOURCE of|{LOGIN}", request.text) for request in server.requests)
     with_skill = [request.text for request in server.requests if "OFFERED" in request.text]
     without = [request.text for request in server.requests if "OFFERED" not in request.text]
-    assert (len(without), len(with_skill)) == (7, 4)
+    assert (len(without), len(with_skill)) == (8, 4)
     assert "NOTES of the skill" in with_skill[-1]
     assert "sign-fixer" not in without[0]
 

@@ -81,13 +81,6 @@ def test_max_turns_is_enforced(cli, home, server, new_attempt, tmp_path):
     assert (run.skill_loaded, run.activated) == (True, False)
 
 
-def test_an_unknown_model_ends_the_run_with_the_mend(home, server, new_attempt):
-    OPENCODE.log_in(home, server.url)
-    run = OPENCODE.agent(model="anthropic/no-such-model").run(new_attempt())
-    assert (run.status, run.retry) == ("error", False)
-    assert "agent.model" in run.detail
-
-
 def test_a_cli_that_rejects_its_arguments_is_not_scored(home, server, new_attempt):
     CODEX.log_in(home, server.url)
     run = CODEX.agent(args=("--no-such-flag",)).run(new_attempt())
@@ -112,3 +105,12 @@ def test_check_refuses_what_cannot_work(cli, keys, needs, message, home, server)
     with pytest.raises(InputError, match=message):
         cli.agent(**keys).check(**{"max_turns": None, "needs_cost": False} | needs)
     assert not server.requests
+
+
+@pytest.mark.parametrize(("cli", "prompt"), [(CLAUDE, "/tdd fix it"), (CODEX, "Fix it with $tdd.")], ids=repr)
+def test_a_skill_that_the_prompt_calls_up_counts_as_used(cli, prompt, home, server, new_attempt, tmp_path):
+    cli.log_in(home, server.url)
+    server.script = [{"text": "done"}]
+    run = cli.agent().run(new_attempt(prompt=prompt, skill=put_skill(tmp_path / "tdd", "For fixes.", "BODY of it")))
+    assert "BODY of it" in server.requests[0].text
+    assert run.activated

@@ -5,6 +5,7 @@ import json
 import shutil
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -63,8 +64,10 @@ def expire_opencode(home, server):
 def test_a_refreshed_token_is_used_and_saved(cli, expire, providers, home, new_attempt):
     file, keys = expire(home, providers)
     agent = cli.agent(**keys)
-    run = agent.run(new_attempt())
-    assert (run.status, run.detail) == ("completed", None)
+    attempts = [new_attempt() for _ in range(3 if cli is CLAUDE else 1)]  # which alone refreshes under a lock
+    with ThreadPoolExecutor(len(attempts)) as pool:
+        assert {(run.status, run.detail) for run in pool.map(agent.run, attempts)} == {("completed", None)}
+    assert len(providers.visits) == 1
     assert FRESH in providers.requests[-1].headers
     assert GRANT["refresh_token"] in file.read_text()
     assert {FRESH, GRANT["refresh_token"]} <= set(agent.secrets())

@@ -103,6 +103,13 @@ def test_caches_are_writable_and_one_trial_does_not_touch_the_next(run_commands,
     assert [file.name for file in cache.iterdir()] == ["warm"]
 
 
+def test_uv_runs_what_setup_installed_where_it_has_no_cache_to_rebuild_from(new_attempt):
+    attempt = new_attempt()
+    project = '[project]\nname = "calc"\nversion = "1"\n\n[build-system]\nrequires = ["hatchling"]\n'
+    put(attempt.workspace / "pyproject.toml", project)
+    assert CODEX.agent().run_confined(["uv", "run", "python", "-V"], attempt).ok, attempt.stdout.read_text()
+
+
 def test_a_confined_command_meets_the_same_walls(new_attempt, home):
     attempt = new_attempt()
     finished = CODEX.agent().run_confined(["sh", "-c", f"touch here && echo ran && touch {home}/file"], attempt)

@@ -67,7 +67,9 @@ class Sandbox:
         """The arguments and environment that run `argv` as a command of the agent's."""
         mounts = self._mounts(covered=[places.SERVICE_SOCKETS, *self.login, *self._in_home(places.CLOUD_LOGINS)])
         network = [] if self.network else ["--unshare-net"]
-        env = {**self.env, **self._fresh_caches(), **({} if self.network else OFFLINE)}
+        env = {**self.env, **(fresh := self._fresh_caches()), **({} if self.network else OFFLINE)}
+        if not self.network and ("UV_CACHE_DIR" if "UV_CACHE_DIR" in env else "XDG_CACHE_HOME") in fresh:
+            env["UV_NO_SYNC"] = "1"  # with neither a cache nor an index, `uv run` could not rebuild the project
         return [*self._bwrap(mounts), *network, *argv], env
 
     def cli(self, args: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:

@@ -1,0 +1,62 @@
+"""The pieces from which an agent CLI's command line, environment and home are made."""
+
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pipelines.agents.base import Attempt
+from pipelines.agents.events import Json
+from pipelines.processes import Supervisor, user_environment
+
+# A CLI's own variables are personal settings, or left by a CLI that started leverlab. Only a login's pass.
+CLI_VARIABLE = re.compile(r"(CLAUDE|CODEX|OPENCODE).*|GEMINI_(CLI.*|SANDBOX.*|.*SYSTEM_MD)|SANDBOX|(AI_)?AGENT")
+LOGIN_VARIABLE = re.compile(
+    r"CLAUDE_CODE_(OAUTH_(TOKEN|REFRESH_TOKEN|SCOPES)|CLIENT_(CERT|KEY.*)|SKIP_\w+_AUTH|DISABLE_EXPERIMENTAL_BETAS"
+    r"|USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|\w*AWS))|CODEX_(API_KEY|ACCESS_TOKEN|CA_CERTIFICATE)"
+    r"|OPENCODE_(API_KEY|AUTH_CONTENT)|GEMINI_CLI_(CUSTOM_HEADERS|USE_COMPUTE_ADC)"
+)
+PROVIDER_VARIABLE = re.compile(r"(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|OPENCODE|OPENROUTER)_.*|GOOGLE_API_KEY")
+PROBE_SECONDS = 120
+
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Launch:
+    args: Sequence[str]
+    env: dict[str, str] = field(default_factory=dict)  # for the CLI alone, not for the commands that it runs
+
+
+def inherited_environment() -> dict[str, str]:
+    given = user_environment().items()
+    return {name: value for name, value in given if LOGIN_VARIABLE.fullmatch(name) or not CLI_VARIABLE.fullmatch(name)}
+
+
+@contextmanager
+def spare_attempt() -> Iterator[Attempt]:
+    with tempfile.TemporaryDirectory(prefix="leverlab-") as root, Supervisor() as supervisor:
+        workspace, scratch, logs = (Path(root, name).resolve() for name in ("workspace", "scratch", "logs"))
+        for folder in (workspace, scratch, logs):
+            folder.mkdir()
+        yield Attempt("", workspace, scratch, logs, supervisor, PROBE_SECONDS)
+
+
+def front_matter(skill: Path) -> dict[str, str]:
+    """Its one-line fields. The CLIs accept much that a YAML parser would not."""
+    block = (skill / "SKILL.md").read_text(errors="replace").partition("\n---")[0]
+    return dict(re.findall(r"^([\w-]+):[ \t]*[\"']?(.+?)[\"']?[ \t]*$", block, re.M))
+
+
+def write(file: Path, content: object) -> Path:
+    """Text as it is, anything else as JSON."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file.write_text(str(Json(content)), encoding="utf-8")
+    return file
+
+
+def option(flag: str, value: object) -> list[str]:
+    return [] if value is None else [f"{flag}={value}"]
