@@ -51,9 +51,11 @@ class Budget:
         with self._lock:
             self._unpriced[spender] -= 1
 
-    @property
-    def used_up(self) -> bool:
-        return self.limit is not None and (self.spent or 0) >= self.limit - ROUNDING
+    def allows_retry(self, last_cost: float | None) -> bool:
+        """Whether all that is under way still fits. What has no price yet may cost as much as the failed attempt."""
+        with self._lock:
+            committed = sum(self._price(spender) or last_cost or 0 for spender in self._unpriced.elements())
+            return self.limit is None or (self.spent or 0) + max(committed, 2 * ROUNDING) <= self.limit + ROUNDING
 
     def _price(self, spender: object) -> float:
         return self._totals[spender] / self._priced[spender] if self._priced[spender] else 0

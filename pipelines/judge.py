@@ -138,7 +138,8 @@ class Judge:
                 answer.cost_usd = run.cost_usd
                 return answer
             failures += 1
-            if not session.may_retry(failures, run.retry, f"the judge failed: {run.detail}"):
+            run.detail = redacted(f"the judge failed: {run.detail}", self.agent.secrets())
+            if not session.may_retry(JUDGE, failures, run.retry, run):
                 break
         return None
 

@@ -34,7 +34,7 @@ def launch(
         benches = [cleanup.enter_context(ExitStack()) for _ in plans]
         jobs = [check_tools(plan, bench, resumed) for plan, bench in zip(plans, benches, strict=True)]
         stores = [Store(Path(plan.spec.out)) for plan in plans]
-        server = cleanup.enter_context(prefect_server())
+        server = cleanup.enter_context(prefect_server(jobs[0].runner.server_host()))
         check_cases_while_importing(jobs)
         from pipelines import ledger
         from pipelines.session import INTERRUPTED
@@ -45,6 +45,8 @@ def launch(
         approve(plans)
         threading.Thread(target=import_module, args=["pingouin"], daemon=True).start()  # needed only at the end
         server.wait()
+        for job in jobs:
+            job.runner.check_server(server.address)
         results = []
         for job, bench in zip(jobs, benches, strict=True):
             with bench:
@@ -91,6 +93,10 @@ def run_job(job: Ready) -> Result:
                 begin(experiment, job)
             save_plan(experiment, job.plan)
             return run_experiment(Session(job.runner.bench, experiment), job.runner)
+        except KeyboardInterrupt:  # before or after the trials, which handle it themselves
+            if experiment.journal.file.exists():
+                print(f"Resume with: {resume_command(experiment)}", file=sys.stderr)
+            raise
         except (OSError, *SERVER_FAILURES) as error:
             raise IncompleteError(
                 f"{error}\nNo finished trial is lost. Resume with: {resume_command(experiment)}"

@@ -12,7 +12,7 @@ from conf.schema import CaseSpec, Spec, TaskKeys
 from pipelines.errors import InputError
 from pipelines.levers.base import Lever
 from pipelines.plan import Arm, Plan
-from pipelines.spec import SPEC_FILE, Loaded
+from pipelines.spec import EXAMPLE, SPEC_FILE, Loaded
 from pipelines.spec.conversion import suggestion
 from pipelines.spec.loading import DEFAULT_OUT
 from pipelines.workspaces.history import Withheld
@@ -35,7 +35,7 @@ def make_plan(loaded: Loaded) -> Plan:
     if spec.judge:
         spec = replace(spec, judge=lever.located(spec.judge, "judge", []))
     beside_spec = [loaded.file.with_name(name) for name in (SPEC_FILE, LEDGER_FILE, DEFAULT_OUT)]
-    withheld = [loaded.file, loaded.out, *beside_spec, *lever.withheld_paths]
+    withheld = [loaded.file, loaded.out, *beside_spec, *lever.withheld_paths, *[EXAMPLE] * loaded.is_example]
     plan = Plan(
         spec=replace(spec, out=str(loaded.out)),
         spec_file=str(loaded.file),

@@ -19,15 +19,12 @@ class Ready:
     plan: Plan
     runner: Runner
     experiment: Experiment | None  # where it is resumed
-    cautions: list[str]
 
     def check_cases(self) -> None:
-        if self.plan.findings is None:
-            try:
-                self.plan.findings = self.runner.check_cases()
-            except (HarnessError, OSError) as error:
-                raise InputError(f"a workspace could not be made: {error}. Check the repository and TMPDIR.") from None
-            self.plan.findings.cautions[:0] = self.cautions
+        try:
+            self.plan.findings = self.runner.check_cases()
+        except (HarnessError, OSError) as error:
+            raise InputError(f"a workspace could not be made: {error}. Check the repository and TMPDIR.") from None
 
 
 def check_tools(plan: Plan, cleanup: ExitStack, resumed: Experiment | None = None) -> Ready:
@@ -39,7 +36,7 @@ def check_tools(plan: Plan, cleanup: ExitStack, resumed: Experiment | None = Non
     else:
         freeze(plan, bench.inputs)
     runner = cleanup.enter_context(open_runner(bench))
-    cautions = runner.check_tools()
+    runner.check_tools()
     if plan.spec.judge:
         make_agent(plan.spec.judge).check(max_turns=None, needs_cost=plan.spec.budget_usd is not None)
-    return Ready(plan, runner, resumed, cautions)
+    return Ready(plan, runner, resumed)

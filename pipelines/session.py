@@ -1,13 +1,14 @@
 """One sitting of an experiment: starts trials while the design and the budget allow, and records each at once."""
 
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
+from pipelines.agents import AgentRun
 from pipelines.benches.base import Bench, TrialError
 from pipelines.budget import Budget
 from pipelines.plan import Job
@@ -38,7 +39,7 @@ class Session:
             self.budget.charge(JUDGE, charge.cost_usd, typical=False)
         self.stopped: str | None = None  # why it ended before the design did
         self.halting = threading.Event()
-        self.failures_in_a_row = 0
+        self.failures_in_a_row: Counter[object] = Counter()  # by spender: one arm's service may be down
 
     def halt(self, reason: str) -> None:
         """Start nothing more. What is running has been paid for, so it may finish."""
@@ -107,14 +108,14 @@ class Session:
                 self.interrupt()
                 raise
 
-    def may_retry(self, failures: int, retry: bool, detail: str | None) -> bool:
+    def may_retry(self, spender: object, failures: int, retry: bool, failed: Trial | AgentRun) -> bool:
         """After a failure of the service or the harness: wait, or else decide whether the run can go on."""
-        if retry and failures <= self.spec.retries and not self.budget.used_up:
+        if retry and failures <= self.spec.retries and self.budget.allows_retry(failed.cost_usd):
             return not self.halting.wait(self.spec.retry_delay * 4 ** (failures - 1))
-        self.failures_in_a_row += 1
-        if not retry or self.failures_in_a_row >= FAILURES_THAT_END_THE_RUN:
-            self.halt(detail or "the service kept failing")
-        self.stopped = self.stopped or f"an attempt kept failing: {detail}"
+        self.failures_in_a_row[spender] += 1
+        if not retry or self.failures_in_a_row[spender] >= FAILURES_THAT_END_THE_RUN:
+            self.halt(failed.detail or "the service kept failing")
+        self.stopped = self.stopped or f"an attempt kept failing: {failed.detail}"
         return False
 
     def run_trial(self, attempt: Callable[[Job], Trial], job: Job) -> Trial | None:
@@ -135,9 +136,9 @@ class Session:
             if trial.status != "error":
                 break
             failures += 1
-            if not self.may_retry(failures, retry, trial.detail):
+            if not self.may_retry(job.arm, failures, retry, trial):
                 return trial
-        self.failures_in_a_row = 0
+        self.failures_in_a_row[job.arm] = 0
         self.bench.recorded(job, self.experiment.folder)
         if self.budget.limit is not None and trial.status == "completed" and trial.cost_usd is None:
             self.halt(f"the trial {job} reported no cost, so budget_usd cannot be kept")

@@ -208,3 +208,8 @@ class SweepResult(Record, kw_only=True):
     report: str
     jobs: list[SweepJob]
     planned: int = 0  # jobs; an interruption leaves the later ones unstarted
+
+
+def json_schema() -> dict[str, Any]:
+    """Of `result.json`, as published in `docs/result.schema.json`."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Result)}

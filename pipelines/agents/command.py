@@ -15,6 +15,7 @@ from scorers.trial import Status
 
 SERVICE_FAILED = 75  # EX_TEMPFAIL
 PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|model|usage_file)\}")
+SCRIPT = re.compile(r"/[^\n{}]+\.(py|sh|js|mjs|ts|rb)")
 USAGE_FILE = "usage.json"
 MAX_REPLY_BYTES = 1 << 20
 Amount = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
@@ -54,6 +55,9 @@ class Command(Agent):
         in_workspace = "/" in program and not Path(program).is_absolute()
         if not in_workspace and not shutil.which(program, path=path):
             raise InputError(f"the agent's program {program} is missing or not executable. Install it, or mend argv.")
+        for script in (Path(word) for word in self.argv[1:2] if SCRIPT.fullmatch(word)):
+            if not script.exists():
+                raise InputError(f"the agent's script {script} does not exist. Put it there, or mend agent.argv.")
         if (folder := Path(self.lever_folders[0])).is_absolute() or ".." in folder.parts:
             raise InputError(
                 f"agent.skills_dir is {folder}. Name a folder inside the workspace, such as .agents/skills."

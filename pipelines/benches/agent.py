@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from conf.schema import CaseSpec
 from pipelines.agents import Agent, AgentRun, Attempt, make_agent
@@ -97,7 +97,7 @@ class AgentBench(Bench[Provisioned, Ran]):
         slot = order.cleanup.enter_context(self.slots.borrowed(self.recipe(case)))
         if paid := checkpoint.load(order.folder):
             checkpoint.replay(order.folder, slot.workspace)
-            return Provisioned(order, slot, paid)
+            return Provisioned(replace(order, started_at=paid.started_at), slot, paid)
         empty_folder(order.folder)
         if is_full(order.folder):
             raise HarnessError(f"the disk that holds {order.results} is full")

@@ -54,8 +54,9 @@ class Order(Struct, frozen=True):
 
     def trial(self, **fields: Any) -> Trial:
         job, folder = self.job, trial_folder(self.job) if self.folder.exists() else None
-        identity = {"case_id": job.case_id, "arm": job.arm, "trial": job.round}
-        return Trial(**identity, started_at=self.started_at, folder=folder, **fields)
+        return Trial(
+            case_id=job.case_id, arm=job.arm, trial=job.round, started_at=self.started_at, folder=folder, **fields
+        )
 
 
 def trial_folder(job: Job) -> str:

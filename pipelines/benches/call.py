@@ -66,7 +66,10 @@ class CallBench(Bench[Place, Answered]):
                 raise InputError(f"{name} runs in {call.folder}, which this machine lacks. Name it as REF:path:name.")
             if call.fingerprint and call.fingerprint != fingerprint(call):
                 raise InputError(f"the code of {name} changed since this experiment began. Undo that, or start afresh.")
-        return []
+        case = self.plan.cases[0]
+        unused = [key for key in ("test", "lint", "build") if getattr(case, key)]
+        unused += ["run"] if case.run and all(call.function or call.argv for call in self.calls.values()) else []
+        return [f"task.{key} is set, but lever={self.plan.spec.lever.kind} does not run it." for key in unused]
 
     def check_cases(self) -> Findings:
         self.in_parallel(self.check_arm, self.calls)
@@ -113,9 +116,9 @@ class CallBench(Bench[Place, Answered]):
         )
 
     def start(self, place: Place, argv: list[str], **options: Any) -> Finished:
-        logs = {"stdout": place.scratch / STDOUT_FILE, "stderr": place.scratch / STDERR_FILE}
+        options |= {"stdout": place.scratch / STDOUT_FILE, "stderr": place.scratch / STDERR_FILE}
         timeout = self.plan.spec.timeout
-        done = self.supervisor.run(argv, cwd=place.folder, env=place.env, timeout=timeout, **logs, **options)
+        done = self.supervisor.run(argv, cwd=place.folder, env=place.env, timeout=timeout, **options)
         return sound(done, place.scratch)
 
     def program(self, place: Place) -> str | None:

@@ -13,6 +13,7 @@ from pipelines.errors import InputError
 from pipelines.plan import Findings
 from pipelines.processes import Finished, redacted, shell, tail
 from pipelines.workspaces.slots import Slot
+from scorers.wording import listed
 
 if TYPE_CHECKING:
     from pipelines.benches.agent import AgentBench
@@ -26,10 +27,6 @@ class AtBase(Struct):
     test_runs: list[Finished]
     generated: list[str]
     overran: list[str]
-
-
-def listed(case_ids: list[str]) -> str:
-    return ", ".join(case_ids[:8]) + (f" and {len(case_ids) - 8} more" if len(case_ids) > 8 else "")
 
 
 def check_cases(bench: "AgentBench") -> Findings:

@@ -16,7 +16,7 @@ from pipelines.plan import Arm, Call
 
 
 def fingerprint(call: Call) -> str:
-    """Of the code that an arm runs in place: the function's package or neighbours, or the files that a command names."""
+    """Of code that runs in place: the function's package or neighbours, or the files that a command names."""
     folder = Path(call.folder)
     files = [folder / word for word in call.argv if len(word) < 256 and (folder / word).is_file()]
     if call.file:
@@ -38,8 +38,9 @@ class FunctionLever(CallLever):
 
     def arm(self, key: str, given: Setting, cases: list[CaseSpec]) -> Arm:
         folder = self.loaded.folder_of(key)
-        # Setup must not write to the user's folder, so with one the work as it stands is run from a copy.
-        ref = WORKTREE if any(case.setup for case in cases) else None
+        # The work as it stands runs from a copy where a setup would write to it, or other machines need it.
+        is_sent = self.spec.runner.address and any((path / ".git").exists() for path in (folder, *folder.parents))
+        ref = WORKTREE if is_sent or any(case.setup for case in cases) else None
         if isinstance(given, list) and given:
             if any(case.input is not None and (case.args or case.kwargs) for case in cases):
                 raise InputError("a case has args or kwargs, but a command reads its standard input. Use input.")

@@ -6,6 +6,7 @@ Prefect is never the record, so a server that fails here costs nothing but the d
 import contextlib
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -14,6 +15,7 @@ from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.context import FlowRunContext
 from prefect.exceptions import PrefectException
 
+from pipelines.orchestration.report_links import report_link
 from pipelines.orchestration.server import is_temporary
 from pipelines.orchestration.tasks import started
 from pipelines.session import Session, Watcher
@@ -68,7 +70,8 @@ class Display:
             show(100.0)
 
     def conclude(self, result: Result) -> None:
-        self.artifact("markdown", summary(result), f"Summary of {result.id}")
+        link = f"[Open the report]({report_link(Path(result.report))})"
+        self.artifact("markdown", f"{link}\n\n{summary(result)}", f"Summary of {result.id}")
         if is_temporary():
             self.wait_for_server(backlog=0)
 

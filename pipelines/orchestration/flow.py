@@ -2,13 +2,14 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 
 from prefect import flow
+from prefect.client.schemas import State
 from prefect.context import FlowRunContext
-from prefect.states import Cancelled, Completed, Failed, State
+from prefect.states import Cancelled, Completed, Failed
 
 from pipelines.judge import Judge, Pair
 from pipelines.orchestration.display import Display
@@ -21,6 +22,9 @@ from scorers.result import Result
 from scorers.trial import Judgement, Trial
 
 MAX_EDGES = 2000  # into the aggregate; more would make an event too large for the server to take
+
+# Not a parameter or a closure: Prefect sends a flow's parameters to its server, and the flow itself to Dask workers.
+under_way: dict[str, Callable[[], Result]] = {}
 
 
 def experiment_body(session: Session, runner: Runner) -> Result:
@@ -50,21 +54,27 @@ def aggregate(session: Session, scored: list[Trial]) -> Result:
     return publish(session.experiment, session.bench.plan, session.stopped)
 
 
+def run_by_id(experiment: str, lever: str, k: int) -> State[None]:
+    """Run a leverlab experiment."""
+    return final_state(under_way[experiment]())
+
+
+experiment_flow = flow(name="leverlab", flow_run_name="{experiment}", validate_parameters=False)(run_by_id)
+
+
 def run_experiment(session: Session, runner: Runner) -> Result:
     """In a flow run of its own, unless a deployment's run is under way."""
     if FlowRunContext.get():
         return experiment_body(session, runner)
-    spec, results = session.spec, []
-
-    @flow(name="leverlab", flow_run_name="{experiment}", description=spec.hypothesis, validate_parameters=False)
-    def experiment_flow(experiment: str, lever: str, k: int) -> State[None]:
-        results.append(experiment_body(session, runner))
-        return final_state(results[0])
-
-    state = experiment_flow(session.experiment.id, spec.lever.kind, spec.k, return_state=True)
-    if not results:
+    name, spec = session.experiment.id, session.spec
+    under_way[name] = body = cache(partial(experiment_body, session, runner))
+    try:
+        state = experiment_flow(name, spec.lever.kind, spec.k, return_state=True)
+    finally:
+        del under_way[name]
+    if not body.cache_info().currsize:
         state.result()  # raises what ended the flow
-    return results[0]
+    return body()
 
 
 def final_state(result: Result) -> State[None]:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,19 +17,13 @@ from msgspec import Struct
 from platformdirs import user_state_path
 
 from pipelines.errors import InputError
-from pipelines.files import decode
+from pipelines.files import decode, write_atomically
 from pipelines.git import without_login
 from pipelines.processes import tail
 
+LOOPBACK = "127.0.0.1"
 START_SECONDS = 180
 TEMPORARY = "LEVERLAB_TEMPORARY_SERVER"
-NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-}
 CLIENT = {
     "PREFECT_LOGGING_LEVEL": "CRITICAL",  # a failed attempt is reported in our own words
     "PREFECT_LOGGING_TO_API_ENABLED": "false",
@@ -51,6 +45,7 @@ class Address(Struct):
     url: str
     auth: str | None = None
     pid: int = 0
+    reports: str | None = None
 
 
 def state_folder() -> Path:
@@ -61,6 +56,22 @@ def state_folder() -> Path:
 
 def serving_file() -> Path:
     return state_folder() / "serving.json"
+
+
+def serving() -> Address | None:
+    """That of a `leverlab serve` which is running. One that was killed leaves its file, and its id may be reused."""
+    with suppress(InputError, OSError, psutil.Error):
+        owner = psutil.Process((address := decode(serving_file(), Address)).pid)
+        if owner.status() != psutil.STATUS_ZOMBIE and owner.create_time() < serving_file().stat().st_mtime + 2:
+            return address
+    return None
+
+
+def local_secret(name: str) -> str:
+    """Made once for this user, so that a browser's login and old links outlast a restart."""
+    if not (file := state_folder() / name).exists():
+        write_atomically(file, secrets.token_urlsafe(24).encode())
+    return file.read_text()
 
 
 @dataclass
@@ -102,18 +113,19 @@ class Server:
             time.sleep(0.05)
 
 
-def existing_server() -> Server | None:
-    if url := os.environ.get("PREFECT_API_URL"):
-        return Server(Address(url, os.environ.get("PREFECT_API_AUTH_STRING")))
-    if serving_file().exists():
-        served = Server(decode(serving_file(), Address))
-        if psutil.pid_exists(served.address.pid) and served.answers(5):
-            return served
-    return None
+def users_server() -> Server | None:
+    url = os.environ.get("PREFECT_API_URL")
+    return Server(Address(url, os.environ.get("PREFECT_API_AUTH_STRING"))) if url else None
+
+
+def joined(server: Server) -> Server:
+    os.environ.setdefault("PREFECT_HOME", str(state_folder() / "prefect"))
+    point_client_at(server.address)
+    return server
 
 
 def point_client_at(address: Address) -> None:
-    os.environ.update(NO_TELEMETRY | {"PREFECT_API_URL": address.url})
+    os.environ["PREFECT_API_URL"] = address.url
     os.environ.update({name: value for name, value in CLIENT.items() if name not in os.environ})
     if address.auth:
         os.environ["PREFECT_API_AUTH_STRING"] = address.auth
@@ -158,15 +170,14 @@ def is_temporary() -> bool:
 
 
 @contextmanager
-def prefect_server() -> Iterator[Server]:
-    """The user's server, else that of `leverlab serve`, else one that lasts for this run."""
-    if server := existing_server():
-        os.environ.setdefault("PREFECT_HOME", str(state_folder() / "prefect"))
-        point_client_at(server.address)
-        yield server
+def prefect_server(host: str = LOOPBACK) -> Iterator[Server]:
+    """The user's server, else that of `leverlab serve`, else one on this host that lasts for the run."""
+    served = serving() if host == LOOPBACK else None
+    if server := users_server() or (Server(served) if served else None):
+        yield joined(server)
         return
     os.environ[TEMPORARY] = "1"
-    listener = socket.create_server(("127.0.0.1", 0))
+    listener = socket.create_server((host, 0))
     unwatched = {"PREFECT_SERVER_EVENTS_STREAM_OUT_ENABLED": "false", "PREFECT_UI_ENABLED": "false"}
     with own_server(listener, f"leverlab:{secrets.token_urlsafe(24)}", unwatched) as server:
         yield server

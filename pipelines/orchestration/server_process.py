@@ -5,16 +5,32 @@ import os
 import socket
 import sys
 import threading
-from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 
 def exit_with_parent() -> None:
     while os.read(0, 1):
         pass
     os._exit(0)
+
+
+def same_origin_only(app: ASGIApp) -> ASGIApp:
+    """Prefect answers any site's page by default."""
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope.get("headers", ()))
+        if b"origin" not in headers or headers[b"origin"].partition(b"://")[2] == headers.get(b"host"):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await PlainTextResponse("Other sites' pages may not call this server.", 403)(scope, receive, send)
+
+    return guarded
 
 
 def main(descriptor: int, with_ui: bool, owns_home: bool) -> None:
@@ -36,9 +52,9 @@ def main(descriptor: int, with_ui: bool, owns_home: bool) -> None:
                     for file in home.glob("prefect.db*"):
                         file.unlink()
                 await super().startup(sockets)
-                marker.write_text(version("prefect"))
+                marker.touch()
 
-    Server(uvicorn.Config(app, log_level="warning")).run([socket.socket(fileno=descriptor)])
+    Server(uvicorn.Config(same_origin_only(app), log_level="warning")).run([socket.socket(fileno=descriptor)])
 
 
 if __name__ == "__main__":

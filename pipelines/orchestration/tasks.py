@@ -24,17 +24,21 @@ class Tally:
         self.count = 0
         self._lock = threading.Lock()
 
-    def add(self, *_: object) -> None:
+    def add(self, count: int) -> None:
         with self._lock:
-            self.count += 1
+            self.count += count
 
 
 started = Tally()
 
 
+def count_run(*_: object) -> None:
+    started.add(1)
+
+
 def step(run_name: str) -> Callable[[Function], Function]:
     """A task that is named by its arguments and never cached."""
-    decorator = task(name=run_name.split()[0], task_run_name=run_name, cache_policy=NO_CACHE, on_running=[started.add])
+    decorator = task(name=run_name.split()[0], task_run_name=run_name, cache_policy=NO_CACHE, on_running=[count_run])
     return cast(Callable[[Function], Function], decorator)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from hydra.utils import get_class
 
 from pipelines.benches.base import Bench
+from pipelines.orchestration.server import LOOPBACK, Address
 from pipelines.plan import Findings, Job
 from scorers.trial import Trial
 
@@ -18,16 +19,23 @@ class Runner(ABC):
         self.bench = bench
 
     @abstractmethod
-    def check_tools(self) -> list[str]:
-        """`Bench.check_tools`, on every machine that will run trials."""
+    def check_tools(self) -> None:
+        """Raise `InputError` for what can be seen to be missing at once, before a Prefect server is started."""
 
     @abstractmethod
     def check_cases(self) -> Findings:
-        """`Bench.check_cases`, on one of them."""
+        """The rest of the checks before spending. A resumed plan has its findings already."""
 
     @abstractmethod
     def attempt(self, results: Path, job: Job) -> Trial:
         """Provision, run and score, with the trial's files left under `results`. Called from many threads."""
+
+    def server_host(self) -> str:
+        """Where a Prefect server must listen for the trials' tasks to reach it."""
+        return LOOPBACK
+
+    def check_server(self, address: Address) -> None:
+        return
 
     def close(self) -> None:
         return

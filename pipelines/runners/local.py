@@ -8,11 +8,13 @@ from scorers.trial import Trial
 
 
 class LocalRunner(Runner):
-    def check_tools(self) -> list[str]:
-        return self.bench.check_tools()
+    def check_tools(self) -> None:
+        self.cautions = self.bench.check_tools()
 
     def check_cases(self) -> Findings:
-        return self.bench.check_cases()
+        findings = self.bench.plan.findings or self.bench.check_cases()
+        findings.cautions = list(dict.fromkeys([*self.cautions, *findings.cautions]))
+        return findings
 
     def attempt(self, results: Path, job: Job) -> Trial:
         from pipelines.orchestration.tasks import attempt

@@ -95,8 +95,10 @@ def compose_spec(document: dict[str, Any], settings: Sequence[Setting]) -> Spec:
         if key in document or any(setting.key.split(".")[0] == key for setting in settings):
             raise InputError(f"unknown key {key}. Remove it: results go to `out`, and kinds are chosen by name.")
     root = {key: value for key, value in document.items() if value is not None or key not in (*GROUPS, "task")}
+    if not isinstance(root.get("task", {}), dict):
+        raise InputError("task is not a block of keys. Put its list of cases under task.cases.")
     cases = None
-    if isinstance(root.get("task"), dict) and not any(setting.key.startswith("task.cases") for setting in settings):
+    if "task" in root and not any(setting.key.startswith("task.cases") for setting in settings):
         root["task"] = dict(root["task"])
         cases = root["task"].pop("cases", None)  # OmegaConf would take seconds over a thousand cases
     choices = {group: root[group]["kind"] for group in GROUPS if "kind" in root.get(group, {})}
@@ -110,7 +112,7 @@ def compose_spec(document: dict[str, Any], settings: Sequence[Setting]) -> Spec:
         with initialize_config_module("conf", version_base="1.3"):
             values = plain(compose("spec", [f"++{setting.key}={setting.value}" for setting in settings]))
     except (HydraException, OmegaConfBaseException) as error:
-        reason = " ".join(dict.fromkeys(str(cause).splitlines()[0] for cause in (error, error.__cause__) if cause))
+        reason = " ".join(str(error.__cause__ or error).split("full_key")[0].split())
         raise InputError(f"{unshield(reason)}. Check that lists and blocks stand where the spec has them.") from None
     if cases is not None:
         values["task"]["cases"] = cases

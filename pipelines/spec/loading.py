@@ -7,6 +7,7 @@ from typing import Any
 
 import conf
 from conf.schema import Spec
+from pipelines.errors import InputError
 from pipelines.spec.composition import choose_kinds, compose_spec
 from pipelines.spec.document import read_document
 from pipelines.spec.overrides import Setting, expand, unshield
@@ -63,13 +64,21 @@ def load_spec(arguments: Sequence[str]) -> Loaded:
 
 def load_job(settings: tuple[Setting, ...]) -> Loaded:
     named = [absolute(unshield(str(setting.parsed))) for setting in settings if setting.key == "spec"]
-    file = named[-1] if named else absolute(SPEC_FILE) if Path(SPEC_FILE).exists() else EXAMPLE / SPEC_FILE
+    file = named[-1] if named else default_file()
     if file.is_dir():
         file /= SPEC_FILE
     document, others = choose_kinds(read_document(file), [setting for setting in settings if setting.key != "spec"])
     if file.parent == EXAMPLE:
         document = with_example_arms(document)
     return Loaded(compose_spec(document, others), file, settings, document)
+
+
+def default_file() -> Path:
+    if Path(SPEC_FILE).exists():
+        return absolute(SPEC_FILE)
+    for near in Path().glob("[Ll]ever[Ll]ab.[Yy]*[Ll]*"):
+        raise InputError(f"there is a {near.name} here, but no {SPEC_FILE}. Rename it, or pass spec={near.name}.")
+    return EXAMPLE / SPEC_FILE
 
 
 def with_example_arms(document: dict[str, Any]) -> dict[str, Any]:

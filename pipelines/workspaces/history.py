@@ -15,6 +15,8 @@ BRANCH = "refs/heads/main"
 SKILL_NAME = re.compile(r"""^name:\s*["']?(.*?)["']?\s*$""", re.M)
 RAW_CHANGE = re.compile(r":\d+ \d+ \w+ (\w+) \w+\0([^\0]*)\0")
 SUBMODULE_MODE = "160000"
+MISSING_OBJECTS = ("rev-list", "--objects", "--missing=print", "main")
+LARGE_FILE_POINTER = re.compile(rb"version \S+\noid sha256:((\w\w)(\w\w)\w{60})\n")
 
 
 class Checkout(Struct, frozen=True):
@@ -45,6 +47,8 @@ def export(checkout: Checkout, withheld: Withheld, target: Path) -> None:
     if (shallow := source / git(source, "rev-parse", "--git-path", "shallow")).exists():
         shutil.copyfile(shallow, staging / "shallow")
     git(staging, "update-ref", BRANCH, checkout.commit, env=OWN_CONFIG)
+    if any(objects_folder(source).glob("pack/*.promisor")) and "\n?" in git(staging, *MISSING_OBJECTS, env=OWN_CONFIG):
+        raise InputError(f"{source} is a partial clone that lacks files of its history. Clone it without --filter.")
     if secret := withheld_paths(staging, source, withheld):
         rewrite_without(staging, secret)
     fetch = ("fetch", "-q", "--no-tags", "--update-shallow", "--update-head-ok", "--no-write-fetch-head", "--keep")
@@ -66,8 +70,20 @@ def export(checkout: Checkout, withheld: Withheld, target: Path) -> None:
         config.write("[user]\nname = developer\nemail = developer@localhost\n[commit]\ngpgSign = false\n")
         config.write("[core]\nhooksPath = .git/hooks\ncheckStat = minimal\ntrustCtime = false\n[gc]\nauto = 0\n")
     (target / ".git/info").mkdir(exist_ok=True)
+    fill_large_files(source, target)
     for path, commit in submodules(target):
         export(Checkout(str(submodule_source(source, path, commit)), commit), withheld, target / path)
+
+
+def fill_large_files(source: Path, target: Path) -> None:
+    """Git LFS keeps them beside the objects. One that the user has not fetched stays a pointer, as in their checkout."""
+    if not (store := objects_folder(source).with_name("lfs") / "objects").is_dir():
+        return
+    for path in split_paths(git(target, "ls-files", "-z", ":(attr:filter=lfs)", env=OWN_CONFIG)):
+        pointer = not (target / path).is_symlink() and LARGE_FILE_POINTER.match((target / path).read_bytes())
+        if pointer and (content := store / os.fsdecode(b"/".join(pointer.group(2, 3, 1)))).exists():
+            shutil.copyfile(content, target / path)
+            git(target, "update-index", "--assume-unchanged", "--", path, env=OWN_CONFIG)
 
 
 def submodules(repository: Path) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import configparser
 import io
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tomlkit
@@ -20,7 +20,7 @@ PACKAGE_KEYS = [(name,) for name in ("scripts", "jest", "mocha", "ava", "tap", "
 SETUP_SECTION = re.compile(r"tool:pytest|flake8|mypy.*|tox:.*|testenv.*|coverage:.*")
 
 
-def restore_keys(base: Any, edited: Any, keys: list[tuple[str, ...]]) -> bool:
+def restore_keys(base: Any, edited: Any, keys: Sequence[tuple[str, ...]]) -> bool:
     changed = False
     for *parents, last in keys:
         was, now = base, edited

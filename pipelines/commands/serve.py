@@ -1,0 +1,125 @@
+"""`leverlab serve`."""
+
+import os
+import re
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pipelines.commands.arguments import add_out, command_parser
+from pipelines.errors import Exit, InputError
+
+if TYPE_CHECKING:
+    from prefect.deployments.runner import RunnerDeployment
+
+    from pipelines.orchestration.server import Server
+
+DETAILS = """\
+It starts a Prefect server with its UI, or joins the one in PREFECT_API_URL. A deployment runs commands, so the
+server listens on loopback, asks for a generated password, and refuses other sites' pages."""
+
+
+def main(argv: list[str]) -> int:
+    parser = command_parser("serve", "", 'evals/nightly.yaml --cron "0 3 * * *"', details=DETAILS)
+    parser.add_argument("specs", nargs="*", metavar="SPEC", help="default: ./leverlab.yaml, else the bundled example")
+    parser.add_argument("--cron", metavar="EXPR", help="also run each spec on this schedule")
+    parser.add_argument("--timezone", metavar="ZONE", default="UTC", help="of the schedule (default: UTC)")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
+    parser.add_argument("--port", type=int, help="of the UI (default: 4200, or any that is free); reports use the next")
+    add_out(parser)
+    arguments = parser.parse_intermixed_args(argv)
+
+    from pipelines.files import encode, write_atomically
+    from pipelines.orchestration.report_links import report_server
+    from pipelines.orchestration.server import serving, serving_file
+    from pipelines.spec import quoted
+
+    out = [f"out={quoted(str(arguments.out.resolve()))}"] if arguments.out else []
+    specs = named_specs(arguments.specs, out)
+    if running := serving():
+        raise InputError(f"leverlab is already serving (process {running.pid}). Stop it, and give one all the specs.")
+    with ExitStack() as cleanup:
+        server = start_server(arguments.host, arguments.port, cleanup)
+        deployments = deploy(specs, out, arguments.cron, arguments.timezone)
+        server.wait()
+        next_port = int(server.address.url.rpartition(":")[2].partition("/")[0]) + 1 if server.process else None
+        reports = cleanup.enter_context(report_server(listen(arguments.host, next_port or 4201, exactly=False)))
+        server.address.reports, server.address.pid = reports, os.getpid()
+        write_atomically(serving_file(), encode(server.address))
+        cleanup.callback(serving_file().unlink, missing_ok=True)
+        print(f"Prefect UI: {server.address.url.removesuffix('/api')}")
+        if server.process:
+            print(f"Password: {server.address.auth}")
+        print(f"Serving {', '.join(specs)}. Ctrl-C stops it and pauses the schedules.", flush=True)
+
+        from prefect import serve
+
+        serve(*deployments, print_starting_message=False, query_seconds=2)
+    return Exit.RAN
+
+
+def named_specs(files: list[str], overrides: list[str]) -> dict[str, Path]:
+    from pipelines.planning import make_plan
+    from pipelines.spec import load_spec, quoted
+
+    specs: dict[str, Path] = {}
+    for chosen in [[f"spec={quoted(file)}"] for file in files] or [[]]:
+        plan = make_plan(load_spec([*chosen, *overrides]))
+        if (name := re.sub(r"[/%&<>]", "-", plan.spec.name or "")) in specs:  # Prefect allows none of these
+            raise InputError(f"{specs[name]} and {plan.spec_file} are both named {name!r}. Set another name in one.")
+        specs[name] = Path(plan.spec_file)
+    return specs
+
+
+def listen(host: str, port: int, *, exactly: bool) -> socket.socket:
+    try:
+        return socket.create_server((host, port))
+    except (OSError, OverflowError) as error:
+        if exactly:
+            raise InputError(f"cannot listen on {host}:{port}: {error}. Choose another --host or --port.") from None
+        return listen(host, 0, exactly=True)
+
+
+def start_server(host: str, port: int | None, cleanup: ExitStack) -> "Server":
+    from pipelines.orchestration.server import joined, local_secret, own_server, state_folder, users_server
+
+    if server := users_server():
+        return joined(server)
+    listener = listen(host, 4200 if port is None else port, exactly=port is not None)
+    settings = {
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state_folder() / "ui"),  # or it writes to site-packages
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "true",
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "true",
+    }
+    password = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or f"leverlab:{local_secret('password')}"
+    return cleanup.enter_context(own_server(listener, password, settings, with_ui=True))
+
+
+def deploy(specs: dict[str, Path], overrides: list[str], cron: str | None, timezone: str) -> list["RunnerDeployment"]:
+    from prefect.deployments.runner import RunnerDeployment
+    from prefect.schedules import Cron
+    from prefect.types.entrypoint import EntrypointType
+
+    from pipelines.orchestration.deployment import FOLDER, OWNER, run_spec
+    from pipelines.orchestration.server import state_folder
+
+    os.environ.update({FOLDER: str(Path.cwd()), OWNER: str(os.getpid())})
+    os.chdir(state_folder())  # Prefect imports the flow from here, where no package of the user's can shadow ours
+    try:
+        return [
+            RunnerDeployment.from_flow(
+                run_spec,
+                name=name,
+                schedule=Cron(cron, timezone=timezone) if cron else None,
+                parameters={"spec": str(file), "overrides": overrides},
+                entrypoint_type=EntrypointType.MODULE_PATH,
+            )
+            for name, file in specs.items()
+        ]
+    except ValueError:
+        raise InputError(
+            f"--cron {cron!r} in --timezone {timezone} is no schedule. "
+            "Give five fields, such as '0 3 * * *', and a zone such as Europe/Paris."
+        ) from None

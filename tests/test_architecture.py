@@ -1,0 +1,50 @@
+import ast
+import json
+import subprocess
+import sys
+
+import pytest
+
+from pipelines.cli import COMMANDS
+from scorers.result import json_schema
+from tests.lab import ROOT
+
+MAY_IMPORT = {"conf": set(), "scorers": set(), "reports": {"scorers"}, "pipelines": {"conf", "scorers", "reports"}}
+HEAVY = {"prefect", "pingouin", "plotly", "pandas", "scipy", "duckdb"}
+
+
+def imports(package):
+    nodes = [node for file in (ROOT / package).rglob("*.py") for node in ast.walk(ast.parse(file.read_bytes()))]
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+    return {name.split(".")[0] for name in names}
+
+
+@pytest.mark.parametrize("package", MAY_IMPORT)
+def test_data_moves_one_way(package):
+    assert imports(package) & {*MAY_IMPORT, "tests"} <= MAY_IMPORT[package] | {package}
+
+
+def test_reports_compute_no_statistic_and_scorers_do_no_io():
+    assert not imports("reports") & {"pingouin", "scipy", "statsmodels", "statistics"}
+    assert not imports("scorers") & {"pathlib", "os", "subprocess", "duckdb", "prefect"}
+
+
+def test_help_has_an_example_and_neither_it_nor_a_spec_error_imports_a_heavy_library(tmp_path):
+    code = f"""
+import contextlib, sys
+from pipelines.cli import COMMANDS, main
+for command in COMMANDS:
+    with contextlib.suppress(SystemExit):
+        main([command, "--help"])
+assert main(["run", "k=0"]) == main(["run", "lever.candidates=[nowhere]"]) == main(["nonsense"]) == 2
+assert not {HEAVY} & set(sys.modules), {HEAVY} & set(sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert all(f"example:\n  leverlab {command}" in done.stdout for command in COMMANDS)
+
+
+def test_the_published_schema_is_that_of_the_records():
+    """To mend a failure, write `json_schema()` to that file."""
+    assert json.loads((ROOT / "docs/result.schema.json").read_text()) == json.loads(json.dumps(json_schema()))
