@@ -45,8 +45,7 @@ def power(design: Design, effect: float, assumed: Assumptions = USUAL, runs: int
     effect = min(effect, headroom(design, assumed))
     cases, rounds = len(design.cases), design.k
     if cases * rounds > MOST_COLUMNS * MOST_ROUNDS:
-        cases = min(cases, max(MOST_COLUMNS, MOST_COLUMNS * MOST_ROUNDS // rounds))
-        rounds = min(rounds, MOST_ROUNDS if design.stop == "early" else MOST_COLUMNS * MOST_ROUNDS // cases)
+        cases, rounds = min(cases, MOST_COLUMNS), min(rounds, MOST_ROUNDS)
     per_round = len(design.cases) * design.k / (cases * rounds)
     baseline = np.quantile(assumed.means, (np.arange(cases) + 0.5) / cases, method="inverted_cdf")
     truth = Truth(baseline, _improved(design, baseline, effect), (assumed.sigma, assumed.sigma))

@@ -95,9 +95,9 @@ def fewest_possible(truth):
 
 
 def trials_saved(runs):
-    print("| design | bootstrap | fixed | early | its k | gain | with overrun | over fixed | bound |")
-    print("| --- " * 9 + "|")
-    gains = []
+    print("| design | bootstrap | fixed | early | its k | gain | over fixed | bound |")
+    print("| --- " * 8 + "|")
+    gains, sizes = [], {}
     for title, designs in (("tuned", TUNED), ("held out", HELD_OUT)):
         ratios = []
         for name, arms in designs.items():
@@ -105,14 +105,28 @@ def trials_saved(runs):
             _, baseline = at_equal_power(partial(bootstrap, truth, runs // 5))
             _, fixed = at_equal_power(partial(leverlab, truth, "fixed", runs))
             k, early = at_equal_power(partial(leverlab, truth, "early", runs))
+            sizes[name] = round(k), baseline
             fewest = fewest_possible(truth)
-            ratios.append((baseline / early, baseline / (early + OVERRUN), fixed / early, baseline / fewest))
+            ratios.append((baseline / early, fixed / early, baseline / fewest))
             figures = [f"{count:.0f}" for count in (baseline, fixed, early, k)] + [f"{x:.2f}" for x in ratios[-1]]
             print(f"| {name} | {' | '.join(figures)} |", flush=True)
         means = stats.gmean(ratios)
         print(f"| **geometric mean, {title}** | | | | | {' | '.join(f'**{mean:.2f}**' for mean in means)} |")
         gains.append(means[0])
+    for name, means in TUNED.items():
+        k, baseline = sizes[name]
+        better, trials = whole_loop(design_for(len(means[0]), k=k, stop="early"), means, runs // 10, OVERRUN)
+        print(
+            f"{name}, {OVERRUN} trials ahead: {better:.1%} power in {trials:.0f} trials, gain {baseline / trials:.2f}"
+        )
     return bool(min(gains) < LEAST_GAIN)
+
+
+def whole_loop(design, means, runs, ahead=0):
+    """The chance of `better` and the mean trials, following `next_round` and judged by `analyze`."""
+    random = np.random.default_rng(3)
+    frames = (run_experiment(design, means, random, sigma=0.5, ahead=ahead) for _ in range(runs))
+    return np.mean([(analyze(design, each).comparisons[0].verdict == "better", len(each)) for each in frames], axis=0)
 
 
 def stated_power(runs):
@@ -123,12 +137,11 @@ def stated_power(runs):
         stated = detectable(design)
         improved = 0.5 + stated.effect if primary == "passed" else 0.5 * (1 - stated.effect)
         means = [[0.5] * cases] + [[improved] * cases] * candidates
-        frames = [run_experiment(design, means, random, sigma=0.5) for _ in range(runs // 20)]
-        better = np.mean([analyze(design, trials).comparisons[0].verdict == "better" for trials in frames])
+        better, trials = whole_loop(design, means, runs // 20)
         gaps.append(abs(better - stated.better))
         print(
             f"{primary}, {stop}, {cases} cases, k={k}, {candidates + 1} arms, effect {stated.effect}: stated "
-            f"{stated.better:.1%} in {stated.trials:.0f} trials, got {better:.1%} in {np.mean([*map(len, frames)]):.0f}"
+            f"{stated.better:.1%} in {stated.trials:.0f} trials, got {better:.1%} in {trials:.0f}"
         )
     print(f"Largest gap in power: {100 * max(gaps):.1f} points")
     for gain in (0, 0.05, 0.1, 0.2):
