@@ -52,7 +52,7 @@ def test_a_commands_text_status_and_signals_are_its_own(run_commands):
 def test_only_the_workspace_and_listed_paths_keep_what_is_written(run_commands, tmp_path, home):
     (shared := tmp_path / "shared").mkdir()
     private = f"/tmp/{tmp_path.name}-{os.getpid()}"
-    targets = ["here", shared / "file", private, home / "file", "../file", "../logs/file", ROOT / "file"]
+    targets = ["here", shared / "file", private, home / "file", "../file", "../logs/file", "/usr/leverlab-test"]
     output = run_commands(*(f"touch {target} 2>/dev/null" for target in targets), writable=(str(shared),))
     assert output == ["status 0"] * 3 + ["status 1"] * 4
     assert (shared / "file").exists()

@@ -3,6 +3,7 @@
 import json
 import os
 import pwd
+import re
 import shlex
 import shutil
 import subprocess
@@ -121,7 +122,7 @@ class Sandbox:
         interpreters = [folder / name for folder in folders for name in ("python3", "node")]
         real = self.program.resolve()
         mounts.show([places.home(self.env), places.NAME_SERVERS])
-        mounts.show_tools([*folders, *interpreters, PYTHON, Path(sys.base_prefix), real])
+        mounts.show_tools([*folders, *interpreters, PYTHON, Path(sys.base_prefix), real, *wrapped_by(real)])
         mounts.show([real.parents[1] if real.parent.name == "bin" else real.parent])
         mounts.show([real], even_denied=True)
         mounts.show(Path(text) for text in self.mentioned if text.startswith("/") and os.access(text, os.R_OK))
@@ -160,6 +161,14 @@ class Sandbox:
 
 def bridge_argv(mode: str, folder: Path = BRIDGE) -> list[str]:
     return [str(PYTHON), "-IS", str(folder / "bridge.py"), mode]
+
+
+def wrapped_by(program: Path) -> list[Path]:
+    """The files that a wrapper script names, one of which is the real CLI."""
+    with program.open("rb") as file:
+        start = file.read(8192)
+    named = re.findall(rb"/[\w./@+-]+", start) if start.startswith(b"#!") else []
+    return [Path(os.fsdecode(name)) for name in filter(os.path.isfile, named)]
 
 
 def shells(env: Mapping[str, str]) -> list[Path]:
