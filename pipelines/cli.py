@@ -1,5 +1,6 @@
 """The `leverlab` console script: finds the command, and turns its failures into exit statuses."""
 
+import os
 import signal
 import sys
 from importlib import import_module
@@ -51,6 +52,9 @@ def main(argv: list[str] | None = None) -> int:
     except IncompleteError as error:
         print(f"incomplete: {error}", file=sys.stderr)
         return Exit.INCOMPLETE
+    except BrokenPipeError:  # as into `head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.RAN
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return Exit.INTERRUPTED

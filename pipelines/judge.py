@@ -74,23 +74,26 @@ def label_pattern(plan: Plan, trials: Iterable[Trial]) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z0-9])(?:{'|'.join([MODEL_NAME, *forms])})(?![a-z0-9])", re.I)
 
 
+def open_pairs(plan: Plan, trials: Iterable[Trial], judgements: Iterable[Judgement]) -> list[Pair]:
+    """Each candidate trial that is still to be judged, with the baseline's of the same case and round."""
+    baseline, scored = plan.arms[0].name, {trial.key: trial for trial in trials if trial.status != "error"}
+    judged = {(one.case_id, one.candidate, one.trial) for one in judgements}
+    return [
+        (scored[case_id, baseline, number], trial)
+        for (case_id, arm, number), trial in scored.items()
+        if arm != baseline and (case_id, baseline, number) in scored and trial.key not in judged
+    ]
+
+
 class Judge:
     def __init__(self, session: Session, spec: AgentSpec) -> None:
         self.session, self.agent, self.experiment = session, make_agent(spec), session.experiment
-        self.trials = {trial.key: trial for trial in self.experiment.trials() if trial.status != "error"}
-        self.labels = label_pattern(session.bench.plan, self.trials.values())
+        plan, trials = session.bench.plan, self.experiment.trials()
+        self.labels = label_pattern(plan, trials)
+        self.pairs = open_pairs(plan, trials, self.experiment.judgements())
 
-    def open_pairs(self) -> list[Pair]:
-        baseline = self.session.bench.plan.arms[0].name
-        judged = {(one.case_id, one.candidate, one.trial) for one in self.experiment.judgements()}
-        return [
-            (self.trials[case_id, baseline, number], trial)
-            for (case_id, arm, number), trial in self.trials.items()
-            if arm != baseline and (case_id, baseline, number) in self.trials and trial.key not in judged
-        ]
-
-    def judge_all(self, pairs: list[Pair], judge: Callable[[Pair], Judgement | None], watcher: Watcher) -> None:
-        waiting, done = pairs[::-1], itertools.count(1)
+    def judge_all(self, judge: Callable[[Pair], Judgement | None], watcher: Watcher) -> None:
+        waiting, done = self.pairs[::-1], itertools.count(1)
 
         def next_block(idle: bool) -> list[Work[Judgement]]:
             if not waiting or not self.session.admit([JUDGE], idle):

@@ -37,7 +37,6 @@ def launch(
         server = cleanup.enter_context(prefect_server(jobs[0].runner.server_host()))
         check_cases_while_importing(jobs)
         from pipelines import ledger
-        from pipelines.session import INTERRUPTED
 
         for plan, store in () if resumed else zip(plans, stores, strict=True):
             for notice in [*ledger.rejections(plan, store), *cautions_of(plan)]:
@@ -51,9 +50,10 @@ def launch(
         for job, bench in zip(jobs, benches, strict=True):
             with bench:
                 results.append(run_job(job))
-            ledger.record(results[-1], job.plan)
+                interrupted = job.runner.bench.supervisor.stopping.is_set()
+            ledger.record(results[-1], ledger.ledger_of(job.plan))
             finished(results[-1])
-            if results[-1].stopped == INTERRUPTED:
+            if interrupted:
                 break
         return results
 

@@ -19,14 +19,14 @@ def ledger_of(plan: Plan) -> Path:
     return Path(plan.spec_file).with_name(LEDGER_FILE)
 
 
-def record(result: Result, plan: Plan) -> None:
+def record(result: Result, ledger: Path) -> None:
     """A resumed experiment's row is replaced. The rest of the file stays byte for byte."""
     if step_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         with Path(step_summary).open("a", encoding="utf-8", errors="replace") as stream:
             stream.write(summary(result) + "\n")
-    if not (ledger := ledger_of(plan)).is_file():
+    if not ledger.is_file():
         return
-    with FileLock(Path(plan.spec.out) / ".lock"):
+    with FileLock(Path(result.report).parents[2] / ".lock"):
         text = ledger.read_bytes()
         newline = b"\r\n" if b"\r\n" in text else b"\n"
         lines = [line for line in text.splitlines() if not (line.startswith(b"|") and result.id.encode() in line)]

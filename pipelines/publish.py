@@ -17,6 +17,7 @@ from conf.schema import CaseSpec
 from pipelines.benches.base import now
 from pipelines.errors import InputError
 from pipelines.files import write_atomically
+from pipelines.judge import open_pairs
 from pipelines.plan import Plan
 from pipelines.store import Experiment, Store
 from pipelines.store.experiment import REPORT_FILE, SUMMARY_FILE
@@ -57,7 +58,7 @@ def conclude(experiment: Experiment, plan: Plan, trials: list[Trial], stopped: s
     spec, judgements = plan.spec, experiment.judgements()
     analysis = analyze(plan.design(), pd.DataFrame(columns(trials)), judgements)
     analysis.cautions = [*(plan.findings.cautions if plan.findings else ()), *analysis.cautions]
-    if analysis.complete and spec.judge and stopped:  # the trials are all there, but not the judge's answers
+    if analysis.complete and spec.judge and open_pairs(plan, trials, judgements):
         analysis.complete = False
         for comparison in analysis.comparisons:
             comparison.guards.append("The run is incomplete: the judge has not seen every pair.")

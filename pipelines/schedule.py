@@ -1,15 +1,17 @@
 """Decides which trials to start next: rounds in seeded order, run a little ahead so that no worker idles."""
 
 import random
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
+from statistics import fmean
 
 import pandas as pd
 
 from pipelines.plan import Job
 from scorers import Design, next_round
-from scorers.trial import Trial, columns
+from scorers.trial import Trial
 
+Row = tuple[str, str, float | None]  # case, arm and the primary metric
 Block = list[Job]  # one case in one round, for each arm: started together, to keep the arms balanced
 
 
@@ -21,15 +23,14 @@ class Schedule:
     def __init__(self, design: Design, earlier: Iterable[Trial], owed: Iterable[Job], workers: int) -> None:
         """`earlier` and `owed` come from runs that were cut short; going through the rounds again finds the gaps."""
         self.design = design
-        # Trials begun beyond the round that is to be looked at next are spent even if that look ends the experiment.
-        self.lead = 2 * workers if design.stop == "early" else float("inf")
-        self.finished: dict[int, list[Trial]] = {}
+        self.most_ahead = 2 * workers  # or one slow trial would let the rest run on to k
+        self.finished: defaultdict[int, list[Trial]] = defaultdict(list)  # by round
         self.issued: set[Job] = set()
         self.per_arm: Counter[tuple[str, str]] = Counter()
-        self.per_round: Counter[int] = Counter()
-        self.seen = columns([])
+        self.issued_in: dict[int, list[Job]] = {}  # by round
+        self.seen: list[Row] = []  # the rounds that have been looked at
         self.round = 1
-        self.wanted = next_round(design, pd.DataFrame(self.seen))
+        self.wanted = self.asks_for([])
         earlier = list(earlier)
         for trial in earlier:
             if trial.status != "error":
@@ -43,10 +44,10 @@ class Schedule:
     def issue(self, block: Block) -> None:
         self.issued.update(block)
         self.per_arm.update((job.case_id, job.arm) for job in block)
-        self.per_round.update(job.round for job in block)
+        self.issued_in.setdefault(block[0].round, []).extend(block)
 
     def record(self, trial: Trial) -> None:
-        self.finished.setdefault(trial.trial, []).append(trial)
+        self.finished[trial.trial].append(trial)
 
     def upcoming(self) -> Block:
         """What to start next, once `issue` is told so. Empty while there is nothing to start before a trial ends."""
@@ -57,9 +58,8 @@ class Schedule:
         while True:
             block = self.first_open_block()
             if (block and block[0].round == self.round) or not self.round_has_ended():
-                lead = sum(self.per_round[number] for number in range(self.round + 1, self.queued_through + 1))
-                return block if block and (block[0].round == self.round or lead < self.lead) else []
-            if not self.wanted and not any(number >= self.round for number in self.per_round):
+                return block if block and (block[0].round == self.round or self.may_run_ahead()) else []
+            if not self.wanted and not any(number >= self.round for number in self.issued_in):
                 return []
             self.look()
 
@@ -86,21 +86,50 @@ class Schedule:
     def round_has_ended(self) -> bool:
         """Once the design has said stop, what was begun ahead counts as one last round."""
         if self.wanted:
-            return len(self.finished.get(self.round, ())) == self.per_round[self.round]
+            return len(self.finished[self.round]) == len(self.issued_in.get(self.round, ()))
         return sum(map(len, self.finished.values())) == len(self.issued)
 
     def look(self) -> None:
-        last = self.round if self.wanted else max(self.per_round)
+        last = self.round if self.wanted else max(self.issued_in)
         if self.design.stop == "fixed":  # its rounds do not depend on the outcomes
             self.wanted = self.wanted if last < self.design.k else []
         else:
-            fresh = columns(
-                [trial for number in range(self.round, last + 1) for trial in self.finished.get(number, ())]
-            )
-            for name, values in fresh.items():
-                self.seen[name] += values
-            needed = ("case_id", "arm", "status", "outcome", "passed", self.design.primary)
-            self.wanted = next_round(self.design, pd.DataFrame({name: self.seen[name] for name in needed}))
+            self.seen += [self.row(trial) for number in range(self.round, last + 1) for trial in self.finished[number]]
+            self.wanted = self.asks_for(self.seen)
             self.queue.clear()
             self.queued_through = last
         self.round = last + 1
+
+    def may_run_ahead(self) -> bool:
+        """Trials begun ahead are paid for even if this round ends the experiment, so none begins while it might."""
+        if self.design.stop == "fixed":
+            return True
+        ahead = sum(len(self.issued_in.get(number, ())) for number in range(self.round + 1, self.queued_through + 1))
+        if ahead >= self.most_ahead:
+            return False
+        ended = self.finished[self.round]
+        rows = [*self.seen, *map(self.row, ended)]
+        running = set(self.issued_in[self.round]) - set(map(job_of, ended))
+        return bool(self.asks_for([*rows, *most_decisive(rows, running)]))
+
+    def row(self, trial: Trial) -> Row:
+        return trial.case_id, trial.arm, getattr(trial, self.design.primary)
+
+    def asks_for(self, rows: list[Row]) -> list[tuple[str, str]]:
+        return next_round(self.design, pd.DataFrame(rows, columns=["case_id", "arm", self.design.primary]))
+
+
+def most_decisive(rows: list[Row], running: Iterable[Job]) -> list[Row]:
+    """Outcomes for running trials that widen the gap: their case's highest so far in a leading arm, else its lowest."""
+    by_case: defaultdict[str, list[float]] = defaultdict(list)
+    by_arm: defaultdict[str, list[float]] = defaultdict(list)
+    for case_id, arm, value in rows:
+        if value is not None:
+            by_case[case_id].append(value)
+            by_arm[arm].append(value)
+    means = {arm: fmean(values) for arm, values in by_arm.items()}
+    leading = {arm for arm, mean in means.items() if mean > fmean(means.values())}
+    return [
+        (job.case_id, job.arm, (max if job.arm in leading else min)(by_case[job.case_id], default=None))
+        for job in running
+    ]

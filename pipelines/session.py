@@ -22,6 +22,7 @@ Work = tuple[object, Callable[[], Done | None]]  # who spends, and what to do
 
 JUDGE = ("judge",)  # as a spender; no arm's name can be this
 INTERRUPTED = "interrupted"
+LONGEST_WAIT_SECONDS = 3600
 FAILURES_THAT_END_THE_RUN = 3  # in a row, each after all its retries
 
 
@@ -39,6 +40,7 @@ class Session:
             self.budget.charge(JUDGE, charge.cost_usd, typical=False)
         self.stopped: str | None = None  # why it ended before the design did
         self.halting = threading.Event()
+        self.tell: Callable[[str], None] = lambda _: None
         self.failures_in_a_row: Counter[object] = Counter()  # by spender: one arm's service may be down
 
     def halt(self, reason: str) -> None:
@@ -111,7 +113,10 @@ class Session:
     def may_retry(self, spender: object, failures: int, retry: bool, failed: Trial | AgentRun) -> bool:
         """After a failure of the service or the harness: wait, or else decide whether the run can go on."""
         if retry and failures <= self.spec.retries and self.budget.allows_retry(failed.cost_usd):
-            return not self.halting.wait(self.spec.retry_delay * 4 ** (failures - 1))
+            delay = min(self.spec.retry_delay * 4 ** (failures - 1), LONGEST_WAIT_SECONDS)
+            if not self.halting.is_set():
+                self.tell(f"Not scored, trying again in {delay:g} s: {failed.detail}")
+            return not self.halting.wait(delay)
         self.failures_in_a_row[spender] += 1
         if not retry or self.failures_in_a_row[spender] >= FAILURES_THAT_END_THE_RUN:
             self.halt(failed.detail or "the service kept failing")

@@ -187,6 +187,10 @@ class Result(Analysis, kw_only=True):
     commands: dict[str, str] = {}  # those that apply of "repeat", "resume" and "settle"
     manifest: dict[str, Any] = {}
 
+    def is_any_of(self, words: tuple[str, ...]) -> bool:
+        """Whether some candidate's verdict or decision is among the words."""
+        return any(comparison.verdict in words or comparison.decision in words for comparison in self.comparisons)
+
 
 class SweepJob(Record, kw_only=True):
     """One job of a sweep, with the overrides that set it apart."""

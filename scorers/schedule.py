@@ -12,8 +12,6 @@ from scorers.tally import BASELINE, Tally
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-REPEATS_TO_CALL_DETERMINISTIC = 3
-
 
 def next_round(design: Design, trials: "DataFrame") -> list[tuple[str, str]]:
     """The (case_id, arm) of each trial of the next round, in seeded order; empty when the experiment is done.
@@ -45,7 +43,5 @@ def owed(tally: Tally) -> Flags:
 def _settled(tally: Tally, candidate: int) -> bool:
     contrast = tally.contrast(tally.design.primary, candidate)
     if contrast is None or not tally.count()[[BASELINE, candidate]].all():
-        return False
-    if contrast.deterministic and contrast.repeats < REPEATS_TO_CALL_DETERMINISTIC:
         return False
     return bool(standing(tally.design, contrast.pair, contrast.level).settled)

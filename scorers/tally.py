@@ -81,11 +81,9 @@ class Tally:
 class Contrast:
     """One metric in the baseline and one candidate, over the cases that both have measured."""
 
-    def __init__(self, design: Design, metric: str, cases: NDArray[np.intp], observed: Pair) -> None:
-        self.metric, self.cases, self.observed = metric, cases, observed
-        self.repeats = int(min(observed.baseline.n.min(), observed.candidate.n.min()))
-        repeated = max(observed.baseline.n.max(), observed.candidate.n.max()) > 1
-        # Code that answers alike every time has been tried once on each case, however often it ran.
-        self.deterministic = bool(design.lever in CODE_LEVERS and repeated and observed.constant)
-        self.pair = observed.once() if self.deterministic else observed
-        self.level = Level(design.alpha) if self.deterministic else Level.of(design, observed)
+    def __init__(self, design: Design, metric: str, cases: NDArray[np.intp], pair: Pair) -> None:
+        self.metric, self.cases, self.pair = metric, cases, pair
+        repeated = max(pair.baseline.n.max(), pair.candidate.n.max()) > 1
+        # Repeats that agree make the effect on these cases certain, and add nothing about any other case.
+        self.deterministic = bool(design.lever in CODE_LEVERS and repeated and pair.constant)
+        self.level = Level.of(design, pair)

@@ -33,7 +33,7 @@ def conclude(tally: Tally, candidate: int, comparison: Comparison, contrast: Con
         elif verdict == "equivalent":
             reasons.append(f"Any difference is within the margin of {size(design.primary, design.margin)}.")
         else:
-            comparison.next_k = None if contrast.deterministic else _settling_k(design, contrast)
+            comparison.next_k = _settling_k(design, contrast)
             reasons += _why_open(design, primary, contrast, comparison.next_k)
     else:
         if primary.ci_new_cases is None or primary.ci_new_cases[0] <= 0 <= primary.ci_new_cases[1]:
@@ -118,8 +118,6 @@ def _why_open(design: Design, primary: MetricEffect, contrast: Contrast, next_k:
         reasons = [
             f"That allows both no difference and one beyond the margin of {size(design.primary, design.margin)}."
         ]
-    if contrast.deterministic:
-        return [*reasons, "Repeats all agree, so only more cases can settle it."]
     if design.stop == "early" and standing(design, contrast.pair, contrast.level).futile:
         reasons.append(f"Going on to k={design.k} was unlikely to settle it.")
     if next_k is None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -130,6 +131,7 @@ class Lab:
             [sys.executable, "-m", "pipelines.cli", *map(str, arguments)],
             env=environment | {"PYTHONPATH": str(ROOT)} | (env or {}),
             start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
             **(streams | options),
         )
 

@@ -10,7 +10,7 @@ import msgspec
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.errors import InputError
 from pipelines.processes import Finished, tail, user_environment
-from pipelines.workspaces.tree import is_plain_file, make_way
+from pipelines.workspaces.tree import is_plain_file, make_way, through_links
 from scorers.trial import Status
 
 SERVICE_FAILED = 75  # EX_TEMPFAIL
@@ -73,7 +73,8 @@ class Command(Agent):
 
     def run(self, attempt: Attempt) -> AgentRun:
         if attempt.skill:
-            shutil.copytree(attempt.skill, make_way(attempt.workspace, f"{self.lever_folders[0]}/{attempt.skill.name}"))
+            folder = through_links(attempt.workspace, self.lever_folders[0])
+            shutil.copytree(attempt.skill, make_way(attempt.workspace, f"{folder}/{attempt.skill.name}"))
         run = self.launch(attempt, self.argv)
         run.activated = run.activated if attempt.skill else None
         return run

@@ -23,7 +23,7 @@ from pipelines.workspaces.diff import authored, is_under, write_diff
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.slots import Recipe, Slot, Stopped
-from pipelines.workspaces.tree import put
+from pipelines.workspaces.tree import put, through_links
 from scorers.trial import DIFF_FILE, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, Trial
 
 
@@ -112,7 +112,11 @@ class AgentBench(Bench[Provisioned, Ran]):
         order, slot, paid = provisioned.order, provisioned.slot, provisioned.paid
         run = paid.run if paid else self.run_agent(order, slot)
         changes = slot.tree.changes()
-        if of_lever := {path for path in changes if is_under(path, self.lever_paths)}:
+        places = {
+            str(through_links(slot.tree.pristine, str(path.parent)) / Path(path.name))
+            for path in map(Path, self.lever_paths)
+        }
+        if of_lever := {path for path in changes if is_under(path, places)}:
             slot.tree.restore(of_lever)
             changes = [path for path in changes if path not in of_lever]
         generated = self.plan.findings.generated.get(order.job.case_id, ()) if self.plan.findings else ()
@@ -138,10 +142,12 @@ class AgentBench(Bench[Provisioned, Ran]):
         return run
 
     def keep_output(self, order: Order, slot: Slot) -> None:
-        agent = self.agents[order.job.arm]
-        if (slot.logs / STDOUT_FILE).exists() and (pieces := agent.transcript(slot.logs / STDOUT_FILE)) is not None:
-            with (slot.logs / TRANSCRIPT_FILE).open("w", encoding="utf-8", errors="replace") as transcript:
-                transcript.writelines(pieces)
+        if (stdout := slot.logs / STDOUT_FILE).exists():
+            if (pieces := self.agents[order.job.arm].transcript(stdout)) is None:
+                stdout.rename(slot.logs / TRANSCRIPT_FILE)
+            else:
+                with (slot.logs / TRANSCRIPT_FILE).open("w", encoding="utf-8", errors="replace") as transcript:
+                    transcript.writelines(pieces)
         self.keep(order, slot, STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE)
 
     def keep(self, order: Order, slot: Slot, *names: str) -> None:

@@ -7,7 +7,7 @@ from conf.schema import CaseSpec
 from pipelines.benches.base import sound
 from pipelines.processes import Finished, Supervisor, check_environment, shell
 from pipelines.workspaces.environment import redirected
-from pipelines.workspaces.protection import Protection, cut_outward_links, lay_over
+from pipelines.workspaces.protection import Protection, cut_outward_links, drop_bytecode, lay_over
 from pipelines.workspaces.slots import Slot
 from scorers.trial import CHECK_LOGS
 
@@ -24,6 +24,7 @@ class Checks:
         """Put protected files back and lay the hidden ones over; return those that were tampered with."""
         tampered = self.protection.apply(slot, changes, authored)
         cut_outward_links(slot.workspace, authored)
+        drop_bytecode(slot.workspace, authored)
         if self.hidden:
             lay_over(self.hidden, slot.workspace)
         return tampered

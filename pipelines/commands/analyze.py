@@ -41,7 +41,7 @@ def parser() -> ArgumentParser:
 
 def main(argv: list[str]) -> int:
     arguments = parser().parse_args(argv)
-    from pipelines.planning import gate_words
+    from pipelines.planning import LEDGER_FILE, gate_words
     from pipelines.spec import results_folder
     from pipelines.store import Store
     from pipelines.tables import read_table
@@ -55,17 +55,18 @@ def main(argv: list[str]) -> int:
     if table.unused:
         print(f"notice: columns not used: {listed(table.unused)}. --column FIELD=HEADER takes one in.", file=sys.stderr)
 
+    from pipelines import ledger
     from pipelines.files import encode
     from pipelines.publish import publish_table
     from reports.terminal import print_result
 
     name, command = arguments.name or arguments.file.stem, shlex.join(["leverlab", "analyze", *argv])
     result = publish_table(store, name, design, trials, source=arguments.file.resolve(), command=command)
+    ledger.record(result, Path(LEDGER_FILE))
     if arguments.json:
         print(encode(result).decode(), end="")
     print_result(result, stderr=arguments.json)
-    failed = any({comparison.verdict, comparison.decision} & set(fail_on) for comparison in result.comparisons)
-    return Exit.GATE_FAILED if failed else Exit.RAN
+    return Exit.GATE_FAILED if result.is_any_of(fail_on) else Exit.RAN
 
 
 def renamed_columns(flags: list[str]) -> dict[str, str]:

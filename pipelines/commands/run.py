@@ -121,13 +121,9 @@ def show(result: "Result", plan: "Plan") -> None:
 def exit_status(plans: list["Plan"], results: list["Result"]) -> Exit:
     from pipelines.session import INTERRUPTED
 
-    if any(result.stopped == INTERRUPTED for result in results):
+    if len(results) < len(plans) or any(result.stopped == INTERRUPTED for result in results):
         return Exit.INTERRUPTED
     if not all(result.complete for result in results):
         return Exit.INCOMPLETE
-    failed = any(
-        {comparison.verdict, comparison.decision} & set(plan.spec.fail_on)
-        for plan, result in zip(plans, results, strict=True)
-        for comparison in result.comparisons
-    )
+    failed = any(result.is_any_of(plan.spec.fail_on) for plan, result in zip(plans, results, strict=True))
     return Exit.GATE_FAILED if failed else Exit.RAN

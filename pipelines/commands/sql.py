@@ -27,11 +27,13 @@ def main(argv: list[str]) -> int:
     if not (store := Store(results_folder(arguments.out))).exists:
         raise InputError(f"there is no history in {store.out}. Run an experiment, or name the folder with --out.")
     try:
-        statements = duckdb.extract_statements(arguments.query)
-        if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
-            raise InputError("leverlab sql only reads. Give it one SELECT (or DESCRIBE, SHOW, SUMMARIZE, FROM).")
+        kinds = [statement.type for statement in duckdb.extract_statements(query := arguments.query)]
+        if kinds == [duckdb.StatementType.MULTI]:  # it holds a PIVOT; as a subquery it can only read
+            query = f"FROM ({query.strip().rstrip(';')}\n)"
+        elif kinds != [duckdb.StatementType.SELECT]:
+            raise InputError("leverlab sql only reads. Give it one SELECT (or DESCRIBE, SHOW, SUMMARIZE, FROM, PIVOT).")
         with history.snapshot(store.out) as connection:
-            cursor = connection.execute(arguments.query)
+            cursor = connection.execute(query)
             names = [column[0] for column in cursor.description]
             rows = (row for batch in iter(lambda: cursor.fetchmany(BATCH_ROWS), []) for row in batch)
             (write_json if arguments.json else write_csv if arguments.csv else write_table)(names, rows, sys.stdout)

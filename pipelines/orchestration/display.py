@@ -64,7 +64,8 @@ class Display:
                 self.wait_for_server(MAX_BACKLOG)
                 shown_at = time.monotonic()
 
-        with Progress(total, f"{self.session.spec.name}: {marked}{label}") as progress:
+        with Progress(total, self.session.spec.name or "", unit=f"{marked}{label}") as progress:
+            self.session.tell = progress.note
             yield watcher
         if not self.session.stopped:
             show(100.0)

@@ -12,7 +12,7 @@ from prefect.context import FlowRunContext
 from prefect.states import Cancelled, Completed, Failed
 
 from pipelines.judge import Judge, Pair
-from pipelines.orchestration.display import Display
+from pipelines.orchestration.display import SERVER_FAILURES, Display
 from pipelines.orchestration.tasks import step
 from pipelines.publish import publish
 from pipelines.runners import Runner
@@ -35,9 +35,8 @@ def experiment_body(session: Session, runner: Runner) -> Result:
             scored = session.run_trials(partial(runner.attempt, session.experiment.folder), watcher)
         if plan.spec.judge and not session.halting.is_set():
             judge = Judge(session, plan.spec.judge)
-            pairs = judge.open_pairs()
-            with display.stage("judged pairs", len(pairs)) as watcher:
-                judge.judge_all(pairs, lambda pair: judge_pair(str(job_of(pair[1])), judge, pair), watcher)
+            with display.stage("judged pairs", len(judge.pairs)) as watcher:
+                judge.judge_all(lambda pair: judge_pair(str(job_of(pair[1])), judge, pair), watcher)
         result = aggregate(session, scored[-MAX_EDGES:])
     display.conclude(result)
     return result
@@ -70,10 +69,13 @@ def run_experiment(session: Session, runner: Runner) -> Result:
     under_way[name] = body = cache(partial(experiment_body, session, runner))
     try:
         state = experiment_flow(name, spec.lever.kind, spec.k, return_state=True)
+        if not body.cache_info().currsize:
+            state.result()  # raises what ended the flow
+    except SERVER_FAILURES:
+        if not body.cache_info().currsize:  # else the server was lost only after it was needed
+            raise
     finally:
         del under_way[name]
-    if not body.cache_info().currsize:
-        state.result()  # raises what ended the flow
     return body()
 
 

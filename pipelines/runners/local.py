@@ -9,11 +9,11 @@ from scorers.trial import Trial
 
 class LocalRunner(Runner):
     def check_tools(self) -> None:
-        self.cautions = self.bench.check_tools()
+        self.bench.check_tools()
 
     def check_cases(self) -> Findings:
         findings = self.bench.plan.findings or self.bench.check_cases()
-        findings.cautions = list(dict.fromkeys([*self.cautions, *findings.cautions]))
+        findings.cautions = list(dict.fromkeys([*self.bench.check_tools(), *findings.cautions]))
         return findings
 
     def attempt(self, results: Path, job: Job) -> Trial:

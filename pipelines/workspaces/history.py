@@ -76,7 +76,7 @@ def export(checkout: Checkout, withheld: Withheld, target: Path) -> None:
 
 
 def fill_large_files(source: Path, target: Path) -> None:
-    """Git LFS keeps them beside the objects. One that the user has not fetched stays a pointer, as in their checkout."""
+    """From Git LFS's store. One that the user has not fetched stays a pointer, as in their checkout."""
     if not (store := objects_folder(source).with_name("lfs") / "objects").is_dir():
         return
     for path in split_paths(git(target, "ls-files", "-z", ":(attr:filter=lfs)", env=OWN_CONFIG)):

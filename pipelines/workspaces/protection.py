@@ -92,6 +92,12 @@ def cut_outward_links(workspace: Path, paths: Sequence[str]) -> None:
                 clear(workspace, path)
 
 
+def drop_bytecode(workspace: Path, paths: Sequence[str]) -> None:
+    """Python takes a file for unchanged if it has the same size and was written in the same second."""
+    for cache in {str(Path(path).with_name("__pycache__")) for path in paths if path.endswith(".py")}:
+        clear(workspace, cache)
+
+
 def lay_over(hidden: Path, workspace: Path) -> None:
     for file in files_under(hidden):
         put(file, workspace, path := str(file.relative_to(hidden)))

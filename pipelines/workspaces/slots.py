@@ -15,7 +15,7 @@ from pipelines.files import empty_folder, remove
 from pipelines.git import OWN_CONFIG, git, split_paths
 from pipelines.processes import Supervisor, shell, tail, user_environment
 from pipelines.workspaces.history import Checkout, Withheld, export
-from pipelines.workspaces.tree import Tree, copy_tree
+from pipelines.workspaces.tree import Tree, copy_tree, through_links
 
 PREFIX = "leverlab-"
 OWNER_FILE = "owner.lock"
@@ -129,7 +129,8 @@ class Slots:
         workspace = folder / "workspace"
         try:
             copy_tree(self.template(recipe.checkout), workspace)
-            (workspace / ".git/info/exclude").write_text("".join(f"/{path}\n" for path in recipe.overlooked))
+            overlooked = {*recipe.overlooked, *(through_links(workspace, path) for path in recipe.overlooked)}
+            (workspace / ".git/info/exclude").write_text("".join(f"/{path}\n" for path in sorted(overlooked)))
             tracked = frozenset(split_paths(git(workspace, "ls-files", "-z", env=OWN_CONFIG)))
             if recipe.setup:
                 self._set_up(recipe.setup, recipe.setup_timeout, workspace, folder / "setup.log")

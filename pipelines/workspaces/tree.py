@@ -60,6 +60,12 @@ def real_parent(root: Path, path: str) -> Path | None:
     return folder
 
 
+def through_links(root: Path, folder: str) -> str:
+    """Where a folder really is, if the project's own links lead to another place inside the root."""
+    real = (root / folder).resolve()
+    return str(real.relative_to(root)) if root in real.parents else folder
+
+
 def is_plain_file(root: Path, path: str) -> bool:
     return real_parent(root, path) is not None and not (root / path).is_symlink() and (root / path).is_file()
 

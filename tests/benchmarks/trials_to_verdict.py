@@ -18,10 +18,12 @@ from scipy import stats
 from scorers import analyze
 from scorers.power import detectable
 from scorers.stats.simulation import Truth, simulate
+from scorers.trial import columns
+from tests.pipelines.clocked import play
 from tests.scorers.experiments import design_for, run_experiment
 
 POWER, LEAST_GAIN, RESAMPLES = 0.8, 2.0, 500
-OVERRUN = 4  # trials still running at the stop, with the default number of workers
+WORKERS = 4  # the default
 # The stopping rule's constants were chosen on TUNED alone.
 TUNED = {
     "2 cases, +30": ([0.3, 0.5], [0.6, 0.8]),
@@ -113,19 +115,31 @@ def trials_saved(runs):
         means = stats.gmean(ratios)
         print(f"| **geometric mean, {title}** | | | | | {' | '.join(f'**{mean:.2f}**' for mean in means)} |")
         gains.append(means[0])
-    for name, means in TUNED.items():
-        k, baseline = sizes[name]
-        better, trials = whole_loop(design_for(len(means[0]), k=k, stop="early"), means, runs // 10, OVERRUN)
-        print(
-            f"{name}, {OVERRUN} trials ahead: {better:.1%} power in {trials:.0f} trials, gain {baseline / trials:.2f}"
-        )
+    as_scheduled(sizes, runs // 20)
     return bool(min(gains) < LEAST_GAIN)
 
 
-def whole_loop(design, means, runs, ahead=0):
+def as_scheduled(sizes, runs):
+    """The same k through the flow's own schedule, which starts trials ahead to keep its workers busy."""
+    for title, designs in (("tuned", TUNED), ("held out", HELD_OUT)):
+        figures = []
+        for name, rates in designs.items():
+            k, baseline = sizes[name]
+            outcomes = []
+            for seed in range(runs):
+                played = play(design := design_for(len(rates[0]), k=k, stop="early", seed=seed), rates, WORKERS)
+                verdict = analyze(design, pd.DataFrame(columns(played.trials))).comparisons[0].verdict
+                outcomes.append((verdict == "better", len(played.trials), played.busy))
+            better, trials, busy = np.mean(outcomes, axis=0)
+            figures.append((better, baseline / trials, busy))
+        better, gain, busy = stats.gmean(figures)
+        print(f"{title}, {WORKERS} workers: {better:.1%} power, gain {gain:.2f}, workers {busy:.0%} busy", flush=True)
+
+
+def whole_loop(design, means, runs):
     """The chance of `better` and the mean trials, following `next_round` and judged by `analyze`."""
     random = np.random.default_rng(3)
-    frames = (run_experiment(design, means, random, sigma=0.5, ahead=ahead) for _ in range(runs))
+    frames = (run_experiment(design, means, random, sigma=0.5) for _ in range(runs))
     return np.mean([(analyze(design, each).comparisons[0].verdict == "better", len(each)) for each in frames], axis=0)
 
 

@@ -65,7 +65,7 @@ def test_a_dead_worker_costs_only_its_running_trials_and_a_dead_caller_stops_the
     }
     assert len((lab.folder / "started").read_text().split()) <= 12 + 4
     for trial in lab.trials():
-        who, workspace = lab.file(trial, "stdout.log").split()
+        who, workspace = lab.file(trial, "transcript.txt").split()
         assert who == "two" and workspace.startswith(str(lab.folder / "two"))
     assert not processes_with(marker)
 

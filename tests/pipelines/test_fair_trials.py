@@ -42,7 +42,7 @@ def test_nothing_later_or_withheld_reaches_a_workspace(lab):
 
     lab.run("spec=repo/leverlab.yaml")
 
-    seen = lab.file(lab.trials("baseline")[0], "stdout.log")
+    seen = lab.file(lab.trials("baseline")[0], "transcript.txt")
     assert "Start the story" in seen and "KEPT" in seen
     assert "SECRET" not in seen.replace("grep -r ''", "")
     assert str(lab.repo) not in seen
@@ -111,9 +111,9 @@ def test_arms_differ_in_nothing_but_the_skill(lab, monkeypatch):
     write(lab.folder, {"skills/careful/evals/key.json": "answers", "skills/careful/notes/more.md": "more"})
     lab.run()
     baseline, candidate = lab.trials("baseline")[0], lab.trials("careful")[0]
-    assert lab.file(baseline, "stdout.log") == lab.file(candidate, "stdout.log")
+    assert lab.file(baseline, "transcript.txt") == lab.file(candidate, "stdout.log")
     assert not any(
-        word in lab.file(baseline, "stdout.log") for word in ("baseline", "careful", "PREFECT", f"{lab.repo}")
+        word in lab.file(baseline, "transcript.txt") for word in ("baseline", "careful", "PREFECT", f"{lab.repo}")
     )
     assert sorted(lab.file(candidate, "stderr.log").split()) == [
         ".agents/skills/careful/SKILL.md",
@@ -140,7 +140,7 @@ def test_every_trial_starts_from_the_same_bytes_after_one_setup(lab):
     setup = f"mkdir -p cache/deep; echo 1 > cache/data; touch cache/deep/file; echo ran >> {lab.folder}/setups"
     lab.spec(script, files={".gitignore": "cache/\n"}, task={"setup": setup}, workers=1, lever={"kind": "none"}, k=2)
     lab.run()
-    assert len({lab.file(trial, "stdout.log") for trial in lab.trials()}) == 1
+    assert len({lab.file(trial, "transcript.txt") for trial in lab.trials()}) == 1
     assert (lab.folder / "setups").read_text() == "ran\n"
 
 
@@ -292,7 +292,7 @@ def test_credentials_stay_out_of_checks_and_of_all_that_is_stored(lab, monkeypat
     lab.spec(agent=agent, task={"test": 'test -z "$SERVICE_API_KEY$OWN_TOKEN$TYPED_KEY"'})
     lab.run("agent.env.TYPED_KEY=typed-secret-value")
     assert all(trial.passed for trial in lab.trials())
-    assert "OWN_TOKEN=[redacted]" in lab.file(lab.trials()[0], "stdout.log")
+    assert "OWN_TOKEN=[redacted]" in lab.file(lab.trials()[0], "transcript.txt")
     assert [path for path in lab.out.rglob("*") if path.is_file() and b"secret-value" in path.read_bytes()] == []
 
 

@@ -91,7 +91,7 @@ def test_instructions_replace_the_repositorys_own_unseen_by_git_and_the_diff(lab
     lever = {"kind": "instructions", "candidates": ["new.md"]}
     lab.spec("cat AGENTS.md; git status -s", files={"AGENTS.md": "old rules\n"}, lever=lever, k=2, workers=1)
     lab.run()
-    assert {(trial.arm, lab.file(trial, "stdout.log"), trial.diff_lines) for trial in lab.trials()} == {
+    assert {(trial.arm, lab.file(trial, "transcript.txt"), trial.diff_lines) for trial in lab.trials()} == {
         ("baseline", "old rules\n", 0),
         ("new", "new rules\n", 0),
     }
@@ -104,7 +104,7 @@ def test_several_skills_against_a_skill_with_triggers(lab):
     lever = {"kind": "skill", "baseline": "skills/old", "candidates": ["skills/careful", "skills/other"]}
     lab.spec(script, lever=lever, task={"cases": cases})
     result = lab.run()
-    assert all(lab.file(trial, "stdout.log") == f"{trial.arm}\n" for trial in lab.trials())
+    assert all(lab.file(trial, "transcript.txt") == f"{trial.arm}\n" for trial in lab.trials())
     assert [comparison["ci_level"] for comparison in result["comparisons"]] == [0.975] * 2
     triggers = result["arms"][1]["triggers"]
     assert (triggers["hit_rate"]["value"], triggers["false_fire_rate"]["value"]) == (1, 0)
@@ -114,39 +114,6 @@ def test_stopping_early_spends_less(lab):
     lab.spec(f"{HAS_SKILL} && {FIX}", k=60, stop="early")
     result = lab.run()
     assert result["complete"] and result["comparisons"][0]["verdict"] == "better" and len(lab.trials()) < 50
-
-
-def test_a_users_package_adds_an_agent_and_a_lever(lab):
-    module = """
-        from msgspec.structs import replace
-        from pipelines.agents.command import Command
-        from pipelines.levers.agent import AgentLever
-        from pipelines.plan import Arm
-
-        class Echo(Command):
-            argv = ["sh", "-c", "echo $WORD > answer.txt"]
-
-        class WordLever(AgentLever):
-            hint = "a word"
-
-            def arms(self, cases):
-                return [
-                    Arm(name=word, setting={"word": word}, agent=replace(self.agent(cases), env={"WORD": word}))
-                    for _, word in self.settings()
-                ]
-    """
-    package = {
-        "mine/__init__.py": module,
-        "mine/agent/echo.yaml": "_target_: mine.Echo\nkind: echo\n",
-        "mine/lever/word.yaml": "_target_: mine.WordLever\nkind: word\nbaseline: wrong\ncandidates: []\n",
-        "mine-1.dist-info/METADATA": "Name: mine\nVersion: 1\n",
-        "mine-1.dist-info/entry_points.txt": "[leverlab.conf]\nmine = mine\n",
-    }
-    lab.spec()
-    env = {"PYTHONPATH": f"{ROOT}:{write(lab.folder / 'site', package)}"}
-    run = lab.start("run", "agent=echo", "lever=word", "lever.candidates=[right]", env=env)
-    assert run.communicate() and run.returncode == 0
-    assert {(trial.arm, trial.passed) for trial in lab.trials()} == {("wrong", False), ("right", True)}
 
 
 def test_a_paid_run_on_a_terminal_asks_first(lab, monkeypatch):

@@ -63,7 +63,7 @@ def test_a_resume_runs_what_was_stored_whatever_has_been_edited_since(lab, monke
 
     assert result["id"] == stopped["id"] and result["manifest"]["skill_sha256"] == stopped["manifest"]["skill_sha256"]
     assert {trial.model for trial in lab.trials()} == {"first"}
-    first, last = (lab.file(trial, "stdout.log") for trial in lab.trials("careful"))
+    first, last = (lab.file(trial, "transcript.txt") for trial in lab.trials("careful"))
     assert last == first.replace("one"[::-1] + " ", "two"[::-1] + " ")
 
 

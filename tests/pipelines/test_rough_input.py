@@ -12,8 +12,9 @@ from tests.lab import FIX, PROJECT, commit, git, write
 
 def test_odd_names_bytes_and_sizes(lab):
     script = f"""
-        {FIX}; printf 'caf\\351\\n' | tee "$(printf 'tests/bad\\377.txt')" "$(printf 'new\\nline \\377')" ./-rf 'a"b*.txt'
-        printf '\\0\\1\\2' > image.bin; chmod 444 answer.txt; chmod 555 docs; rm "$(printf 'tests/\\303\\251.txt')"
+        {FIX}; printf 'caf\\351\\n' | tee "$(printf 'tests/\\377')" "$(printf 'new\\nline \\377')" ./-rf 'a"b*.txt'
+        printf '\\0\\1\\2' > image.bin; chmod 444 answer.txt; chmod 555 docs
+        rm "$(printf 'tests/\\303\\251.txt')"
         ln -s answer.txt inner; ln -s loop loop; mkdir sub; cd sub; git init -q; echo y > x
         head -c 100000000 /dev/zero
         echo '{{"cost_usd": NaN' > $1
@@ -50,7 +51,7 @@ def test_a_shallow_clone_with_a_submodule_and_a_committed_spec(lab):
     assert "git submodule update --init" in lab.refused("run")
     git(lab.repo, "-c", "protocol.file.allow=always", "submodule", "update", "--init")
     lab.run()
-    assert {(trial.passed, trial.diff_lines, lab.file(trial, "stdout.log")) for trial in lab.trials()} == {
+    assert {(trial.passed, trial.diff_lines, lab.file(trial, "transcript.txt")) for trial in lab.trials()} == {
         (True, 2, "1\n")
     }
 
@@ -61,7 +62,7 @@ def test_a_repository_by_url_with_a_base_for_each_case(lab):
     cases = [{"id": "1", "prompt": "x", "base": first[:8]}, {"id": "2", "prompt": "x"}]
     lab.spec("cat version", task={"repo": upstream.as_uri(), "cases": cases})
     lab.run()
-    assert all(lab.file(trial, "stdout.log") == trial.case_id for trial in lab.trials())
+    assert all(lab.file(trial, "transcript.txt") == trial.case_id for trial in lab.trials())
 
 
 def test_a_merge_survives_the_removal_of_withheld_files(lab):
@@ -73,7 +74,7 @@ def test_a_merge_survives_the_removal_of_withheld_files(lab):
     git(lab.repo, "merge", "-q", "--no-edit", "side")
     lab.spec("git ls-files; git rev-list --count HEAD; git status -s")
     lab.run()
-    assert lab.file(lab.trials()[0], "stdout.log").split() == ["answer.txt", "main.txt", "side.txt", "test.sh", "4"]
+    assert lab.file(lab.trials()[0], "transcript.txt").split() == ["answer.txt", "main.txt", "side.txt", "test.sh", "4"]
 
 
 def test_a_file_linked_from_a_cache_is_unshared(tmp_path):
@@ -104,7 +105,7 @@ def test_large_files_come_from_the_users_lfs_store(lab):
     lab.spec("cat data.bin; git status -s", files={".gitattributes": "*.bin filter=lfs\n", "data.bin": pointer})
     write(lab.repo, {f".git/lfs/objects/ab/ab/{oid}": "large"})
     lab.run()
-    assert lab.file(lab.trials()[0], "stdout.log") == "large"
+    assert lab.file(lab.trials()[0], "transcript.txt") == "large"
 
 
 def test_a_partial_clone_is_refused_with_the_mend(offline_lab):
@@ -114,3 +115,26 @@ def test_a_partial_clone_is_refused_with_the_mend(offline_lab):
     git(offline_lab.folder, "clone", "--filter=blob:none", upstream.as_uri(), "repo")
     offline_lab.spec()
     assert "Clone it without --filter" in offline_lab.refused("run")
+
+
+def test_a_skills_folder_that_is_a_link_keeps_its_other_skills(lab):
+    commit(lab.repo, PROJECT | {".claude/skills/other/SKILL.md": "x", ".agents/note": ""})
+    (lab.repo / ".agents/skills").symlink_to("../.claude/skills")
+    commit(lab.repo, {})
+    lab.spec("ls .agents/skills/; git status -s")
+    lab.run()
+    assert {(lab.file(trial, "transcript.txt"), trial.diff_lines) for trial in lab.trials()} == {
+        ("other\n", 0),
+        ("careful\nother\n", 0),
+    }
+
+
+def test_bytecode_from_setup_does_not_hide_an_edit(lab):
+    task = {"setup": "python3 -m compileall -q .", "test": "python3 -c 'import calc; assert calc.N == 2'"}
+    lab.spec(
+        "touch -r calc.py ../time; echo 'N = 2' > calc.py; touch -r ../time calc.py",
+        files={"calc.py": "N = 1\n"},
+        task=task,
+    )
+    lab.run()
+    assert all(trial.passed for trial in lab.trials())

@@ -118,7 +118,15 @@ def test_a_newer_schema_is_refused(released):
 
 
 @pytest.mark.parametrize(
-    "query", ["DELETE FROM stored.lines", "COPY trials TO 'x.csv'", "FROM trials; DROP VIEW trials", "FROM nowhere", ""]
+    "query",
+    [
+        "DELETE FROM stored.lines",
+        "COPY trials TO 'x.csv'",
+        "FROM trials; DROP VIEW trials",
+        "FROM nowhere",
+        "",
+        "COPY (PIVOT trials ON arm) TO 'x.csv'",
+    ],
 )
 def test_sql_only_reads(released, query):
     before = (released.out / "history.duckdb").read_bytes()

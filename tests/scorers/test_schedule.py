@@ -52,8 +52,8 @@ def test_early_stopping_ends_before_k_with_a_complete_result(on, k, margin, verd
     assert len(trials) < 0.7 * 8 * k
 
 
-@pytest.mark.parametrize(("fixed", "rounds"), [(7, 3), (0, 30)])
-def test_code_that_repeats_itself_stops_once_it_has_a_verdict_or_else_keeps_looking_for_flakiness(fixed, rounds):
+@pytest.mark.parametrize(("fixed", "verdict"), [(7, "better"), (2, "better"), (0, "equivalent")])
+def test_code_that_repeats_itself_stops_early_with_a_verdict(fixed, verdict):
     design = design_for(8, k=30, stop="early", lever="function")
-    means = [[0] * fixed + [1] * (8 - fixed), [1] * 8]
-    assert len(run_experiment(design, means, np.random.default_rng(0))) == rounds * 16
+    trials = run_experiment(design, [[0] * fixed + [1] * (8 - fixed), [1] * 8], np.random.default_rng(0))
+    assert len(trials) < 15 * 16 and analyze(design, trials).comparisons[0].verdict == verdict

@@ -130,15 +130,21 @@ def test_turning_an_abstention_into_a_wrong_answer_needs_review(fixes):
     assert [case.case_id for case in comparison.cases if case.regressed] == [f"c{fixes}"]
 
 
-def test_repeats_of_deterministic_code_add_no_certainty():
+def test_repeats_of_deterministic_code_add_no_certainty_about_other_cases():
     def analysis(k):
         trials = frame(off=answers("fail", "fail", "pass", k=k), on=answers("pass", "pass", "pass", k=k))
         return analyze(design_for(3, k=k, lever="function"), trials)
 
-    once, often = analysis(1), analysis(50)
-    assert often.comparisons[0].metrics["passed"] == once.comparisons[0].metrics["passed"]
+    often = analysis(50)
+    effect = often.comparisons[0].metrics["passed"]
+    assert effect.ci[0] > 0 > effect.ci_new_cases[0]
     assert "the evidence is the number of cases (3)" in often.cautions[0]
     assert "fewer than 10" in often.cautions[1]
+
+
+def test_deterministic_code_that_breaks_two_cases_is_reverted():
+    trials = frame(off=answers(*["pass"] * 10, k=10), on=answers("fail", "wrong", *["pass"] * 8, k=10))
+    assert outcome(compare(trials, lever="function")) == ("worse", "REVERT")
 
 
 def test_deterministic_code_that_fixes_enough_cases_is_kept():
