@@ -26,8 +26,9 @@ def main(argv: list[str]) -> int:
 
     if not (store := Store(results_folder(arguments.out))).exists:
         raise InputError(f"there is no history in {store.out}. Run an experiment, or name the folder with --out.")
+    query = arguments.query
     try:
-        kinds = [statement.type for statement in duckdb.extract_statements(query := arguments.query)]
+        kinds = [statement.type for statement in duckdb.extract_statements(query)]
         if kinds == [duckdb.StatementType.MULTI]:  # it holds a PIVOT; as a subquery it can only read
             query = f"FROM ({query.strip().rstrip(';')}\n)"
         elif kinds != [duckdb.StatementType.SELECT]:

@@ -50,6 +50,10 @@ class Lever(ABC):
         baseline = [] if lever.baseline is None else [(BASELINE, lever.baseline)]
         return [*baseline, *((CANDIDATES, candidate) for candidate in lever.candidates)]
 
+    def named(self, *, needs_baseline: bool = True) -> list[tuple[str, str]]:
+        """`settings`, for a lever whose settings are all text."""
+        return [(key, self.text(key, setting)) for key, setting in self.settings(needs_baseline=needs_baseline)]
+
     def text(self, key: str, setting: Setting) -> str:
         if not isinstance(setting, str) or not setting:
             raise InputError(f"{key} holds {setting!r}. For lever={self.spec.lever.kind}, name {self.hint}.")

@@ -14,9 +14,7 @@ class InstructionsLever(AgentLever):
 
     def arms(self, cases: list[CaseSpec]) -> list[Arm]:
         agent = self.agent(cases)
-        arms = [
-            self.arm(key, self.text(key, given), agent, cases) for key, given in self.settings(needs_baseline=False)
-        ]
+        arms = [self.arm(key, given, agent, cases) for key, given in self.named(needs_baseline=False)]
         if self.spec.lever.baseline is None:
             arms.insert(0, Arm(name="baseline", setting={"instructions": "the repository's own"}, agent=agent))
         return arms

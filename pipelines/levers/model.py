@@ -12,7 +12,7 @@ class ModelLever(AgentLever):
 
     def arms(self, cases: list[CaseSpec]) -> list[Arm]:
         agent = self.agent(cases)
-        models = [self.text(key, given) for key, given in self.settings(needs_baseline=agent.model is None)]
+        models = [model for _, model in self.named(needs_baseline=agent.model is None)]
         if self.spec.lever.baseline is None and agent.model:
             models.insert(0, agent.model)
         return [Arm(name=model, setting={"model": model}, agent=replace(agent, model=model)) for model in models]

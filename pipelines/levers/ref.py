@@ -19,8 +19,8 @@ class RefLever(CallLever):
     def arms(self, cases: list[CaseSpec]) -> list[Arm]:
         repository = self.repository(cases[0].repo or ".", self.key_of(cases[0], "repo"))
         arms = []
-        for key, given in self.settings():
-            checkout = self.checkout(repository, ref := self.text(key, given), key)
+        for key, ref in self.named():
+            checkout = self.checkout(repository, ref, key)
             setting = {
                 "ref": ref,
                 "commit": checkout.commit[:12] + (" with uncommitted work" if checkout.patch else ""),
