@@ -1,5 +1,6 @@
 """The `leverlab` console script: finds the command, and turns its failures into exit statuses."""
 
+import io
 import os
 import signal
 import sys
@@ -39,6 +40,8 @@ def main(argv: list[str] | None = None) -> int:
 
         print(version("leverlab"))
         return Exit.RAN
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)

@@ -1,6 +1,5 @@
 """A trial in which an agent works on a case in a workspace."""
 
-import os
 import zlib
 from functools import cached_property
 from pathlib import Path
@@ -128,7 +127,7 @@ class AgentBench(Bench[Provisioned, Ran]):
 
     def run_agent(self, order: Order, slot: Slot) -> AgentRun:
         job, agent = order.job, self.agents[order.job.arm]
-        seed = zlib.crc32(os.fsencode(f"{self.plan.spec.seed} {job}"))
+        seed = zlib.crc32(f"{self.plan.spec.seed} {job}".encode(errors="replace"))
         run = agent.run(self.attempt(self.cases[job.case_id], slot, self.arms[job.arm], seed))
         if run.status != "completed" and self.supervisor.stopping.is_set():
             if not run.cost_usd:

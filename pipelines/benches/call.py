@@ -1,7 +1,6 @@
 """A trial in which a function or a command answers one input."""
 
 import json
-import os
 import shutil
 import sys
 import tempfile
@@ -127,9 +126,7 @@ class CallBench(Bench[Place, Answered]):
 
     def call_command(self, place: Place) -> Finished:
         given = place.case.input
-        (stdin := place.scratch / "input").write_bytes(
-            os.fsencode(given if isinstance(given, str) else json.dumps(given))
-        )
+        (stdin := place.scratch / "input").write_text(given if isinstance(given, str) else json.dumps(given), "utf-8")
         return self.start(place, list(place.call.argv) or shell(place.case.run or ""), stdin=stdin)
 
     def call_function(self, place: Place, args: list[Any] | None, kwargs: dict[str, Any]) -> Answered:

@@ -37,9 +37,10 @@ def read_document(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} cannot be read: {error.strerror}. Check its permissions.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        typed = b"".join(content.splitlines()[line - 1 : line]).decode(errors="replace")
         raise InputError(
-            f"{file}, line {line}: not valid YAML ({error.problem}). "
-            "Indent with spaces, and put quotes round text that holds ': ' or starts with a symbol."
+            f"{file}, line {line}: not valid YAML ({error.problem}): {typed!r:.100}\n"
+            "Indent with plain spaces, and put quotes round text that holds ': ' or starts with a symbol."
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
