@@ -1,0 +1,1 @@
+"""Turns commits that changed both source and tests into cases."""

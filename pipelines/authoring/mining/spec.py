@@ -1,0 +1,57 @@
+"""The spec that mined cases go into."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from conf.schema import CaseSpec
+from pipelines.authoring.existing import as_loaded, moved, read_spec
+from pipelines.authoring.mining.miner import Mined
+from pipelines.authoring.starter import Project
+from pipelines.authoring.toolchains import COMMAND_KEYS
+from pipelines.authoring.writing import Document, new_material_folder, relative
+from pipelines.errors import InputError
+from pipelines.planning import make_plan
+from pipelines.workspaces.history import Withheld
+
+CODE_LEVERS = ("function", "ref")
+
+
+def frame(project: Project, existing: Path | None, target: Path) -> Document:
+    """Everything but the cases: from the existing spec, where that is one for agents, else as `init` would have it."""
+    document = project.document(target)
+    if existing and (loaded := read_spec(existing)).spec.lever.kind not in CODE_LEVERS:
+        written = moved(loaded, target)
+        task = {key: value for key, value in written["task"].items() if key not in ("repo", "base", "prompt", "hidden")}
+        commands = {} if "test" in task else project.toolchain.commands
+        lever = written["lever"] if written["lever"] != {"kind": "skill"} else document["lever"]
+        document = written | {"lever": lever, "task": {"repo": document["task"]["repo"]} | commands | task}
+    if "test" not in document["task"]:
+        raise InputError(
+            f"no test command was found in {project.root}, and cases are verified by running one. "
+            "Run `leverlab init`, set task.test in leverlab.yaml, and try again."
+        )
+    document["task"]["cases"] = [{"id": "template", "prompt": "None yet."}]
+    return document
+
+
+def template(document: Document, target: Path) -> tuple[CaseSpec, Withheld]:
+    """What every case starts from, planned as a run would plan it, so that a fault in the spec shows at once."""
+    plan = make_plan(as_loaded(document, target))
+    return replace(plan.cases[0], base=None), plan.withheld
+
+
+def with_cases(document: Document, found: list[Mined], target: Path) -> Document:
+    """Writes each case's hidden tests beside the spec."""
+    task, cases = document["task"], []
+    for mined in found:
+        commit, case = mined.commit, mined.case
+        hidden = new_material_folder(target, case.id, for_node="package.json" in commit.after.paths)
+        commit.after.write(commit.tests, hidden)
+        own = {key: getattr(case, key) or "" for key in COMMAND_KEYS if (getattr(case, key) or None) != task.get(key)}
+        cases.append(
+            {"id": case.id, "why": f"mined from {commit.id}", "base": case.base, "hidden": relative(hidden, target)}
+            | own
+            | {"prompt": case.prompt}
+        )
+    return document | {"task": task | {"cases": cases}}

@@ -1,0 +1,65 @@
+"""`leverlab init`."""
+
+from pathlib import Path
+from shlex import quote
+from typing import TYPE_CHECKING
+
+from pipelines.commands.arguments import command_parser
+from pipelines.errors import Exit
+
+if TYPE_CHECKING:
+    from pipelines.authoring.starter import Project
+
+DETAILS = """\
+It finds the setup, test, lint and build commands (Python, Node, Go, Rust, Maven, Gradle, Make) and the repository's
+skills, and starts an EXPERIMENTS.md. It runs none of those commands, and never overwrites a file."""
+STARTER_NOTE = (
+    "The starter case has no hidden test, so its pass rate shows only breakage: `leverlab mine` finds real ones."
+)
+
+
+def main(argv: list[str]) -> int:
+    parser = command_parser("init", "", "../my-project", details=DETAILS)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="a git repository")
+    arguments = parser.parse_args(argv)
+
+    from pipelines.authoring.messages import say
+    from pipelines.authoring.starter import Project
+    from pipelines.authoring.writing import create, render, run_command, shown, start_ledger
+    from pipelines.spec import SPEC_FILE
+
+    project = Project(arguments.folder)
+    spec, toolchain = project.root / SPEC_FILE, project.toolchain
+    say(f"Toolchain: {toolchain.language}", *(f"  {key:<6}{command}" for key, command in toolchain.commands.items()))
+    say(f"Skills: {', '.join(map(shown, project.skills)) or 'none'}")
+    if project.benchmarks:
+        say(f"Existing benchmarks: {', '.join(project.benchmarks)}. {benchmark_note(project)}")
+    if others := sorted({*project.root.glob("leverlab*.y*ml")} - {spec}):
+        say(f"Other specs: {', '.join(map(shown, others))}")
+    if spec.exists() or spec.is_symlink():
+        say(f"{shown(spec)} exists already, and is left as it is. `mine` and `propose` build on it.")
+    else:
+        document = project.document(spec)
+        if not toolchain.test:
+            document["judge"] = document["agent"]
+            say("No test command was found, so the judge is on. Set task.test to measure a pass rate.")
+        create(spec, render(document, notes(project)))
+        say(f"Wrote {shown(spec)}. {STARTER_NOTE}")
+    if ledger := start_ledger(spec):
+        say(f"Wrote {shown(ledger)}.")
+    place = "" if project.root == Path.cwd() else f" {quote(shown(project.root))}"
+    say(f"Next: leverlab mine{place}" if toolchain.test else f"Next: {run_command(spec)}")
+    return Exit.RAN
+
+
+def benchmark_note(project: "Project") -> str:
+    return f"To compare code on {project.benchmarks[0]}: `leverlab propose --run COMMAND --direction lower`."
+
+
+def notes(project: "Project") -> list[str]:
+    lines = ["`leverlab doctor` checks this spec, `leverlab plan` prices it, and `leverlab run` runs it.", STARTER_NOTE]
+    if not project.skills:
+        lines.append("With no skill here, the arms are alike. To try one: lever: {kind: skill, candidates: [FOLDER]}")
+    if others := [skill.name for skill in project.skills[1:]]:
+        lines.append(f"Other skills that lever.candidates could name: {', '.join(others)}")
+    return [*lines, benchmark_note(project)] if project.benchmarks else lines
