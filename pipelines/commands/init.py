@@ -53,7 +53,9 @@ def main(argv: list[str]) -> int:
 
 
 def benchmark_note(project: "Project") -> str:
-    return f"To compare code on {project.benchmarks[0]}: `leverlab propose --run COMMAND --direction lower`."
+    return (
+        f"To compare code on {project.benchmarks[0]}: `leverlab propose --run COMMAND --cases FILE --direction lower`."
+    )
 
 
 def notes(project: "Project") -> list[str]:

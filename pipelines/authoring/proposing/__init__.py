@@ -1,0 +1,1 @@
+"""Drafts arms and cases from a change."""
