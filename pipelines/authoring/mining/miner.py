@@ -59,7 +59,7 @@ class Miner:
         """Commands that the user wrote hold throughout; those that were detected are detected anew for each parent."""
         then = detect(commit.before)
         detected = [key for key in COMMAND_KEYS if getattr(self.template, key) == getattr(self.at_head, key)]
-        commands = {key: getattr(then, key) for key in detected if then.test and getattr(self.template, key)}
+        commands = {key: getattr(then, key) for key in detected if then.test}
         case = replace(self.template, id=case_id(commit, prompt), prompt=prompt, base=commit.parents[0], **commands)
         return case, then.narrowed(commit.tests) if {"setup", "test"} <= {*detected} else None
 

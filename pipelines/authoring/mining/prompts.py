@@ -8,6 +8,7 @@ from pipelines.authoring.mining.commits import Commit, PassedOver
 TRAILER = re.compile(
     r"\s*([\w-]+-(by|id|to|on)|fixes|closes|resolves|refs?|see|pr-url|cc):|\s*\(cherry picked|-{3,}$", re.I
 )
+BOILERPLATE = re.compile(r"Merge (commit from fork|pull request|branch)\b")
 DIFF = re.compile(r"^(diff --git |--- a/|@@ .* @@).*|^(```|~~~)(diff|patch)\n.*?(\2|\Z)", re.S | re.M)
 FENCED = re.compile(r"^(```|~~~).*?(^\1|\Z)", re.S | re.M)
 POINTER = r"(?:[\w.-]+/[\w.-]+)?#\d+|\bgh-\d+|https?://\S+/(?:commit|pull|issues|compare|merge_requests)/[^\s)]+"
@@ -59,7 +60,7 @@ def without_patch(message: str, added: Collection[str]) -> str:
     lines = [
         EMPTY_BRACKETS.sub("", REFERENCE.sub("", line)).rstrip()
         for number, line in enumerate(text.split("\n"))
-        if not (number and TRAILER.match(line)) and not is_leak(line)
+        if not (number and TRAILER.match(line)) and not BOILERPLATE.match(line) and not is_leak(line)
     ]
     kept = "\n".join(line if line.strip(" .,") else "" for line in lines)
     return re.sub(r"\n{3,}", "\n\n", kept).strip()[:MAX_CHARACTERS]

@@ -2,7 +2,8 @@
 
 import ast
 import copy
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
 from typing import Any
@@ -15,13 +16,36 @@ Scope = dict[str, ast.expr]  # what each name stands for
 UNKNOWN = ast.Name("unknown")
 NOT_LITERAL = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
 EQUALITIES = ("assertEqual", "assertIs", "assertListEqual", "assertDictEqual", "assertTupleEqual")
-MAX_ROWS, MAX_NODES = 500, 20_000
+OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+MAX_ROWS, MAX_NODES, MAX_REPEATS = 500, 20_000, 1000
+
+
+def worked_out(operation: ast.BinOp) -> ast.expr:
+    """Small sums such as `10**6` or `"a" * 3` as their value."""
+    with suppress(*NOT_LITERAL, ArithmeticError, KeyError):
+        left, right = ast.literal_eval(operation.left), ast.literal_eval(operation.right)
+        numbers = [abs(one) for one in (left, right) if isinstance(one, int | float)]
+        repeats = isinstance(operation.op, ast.Pow) or len(numbers) == 1
+        if not (repeats and numbers and numbers[-1] > MAX_REPEATS):
+            value = OPERATORS[type(operation.op)](left, right)
+            return ast.Constant(value) if isinstance(value, int | float | str) and len(str(value)) < 2000 else operation
+    return operation
 
 
 def substituted(node: ast.expr, scope: Scope) -> ast.expr:
     class Substitution(ast.NodeTransformer):
         def visit_Name(self, name: ast.Name) -> ast.expr:
             return scope.get(name.id, name)
+
+        def visit_BinOp(self, operation: ast.BinOp) -> ast.expr:
+            self.generic_visit(operation)
+            return worked_out(operation)
 
     result: ast.expr = Substitution().visit(copy.deepcopy(node))
     return UNKNOWN if any(islice(ast.walk(result), MAX_NODES, None)) else result
@@ -89,8 +113,9 @@ def compared(statement: ast.stmt) -> tuple[ast.expr, ast.expr | None] | None:
     """What an assertion holds equal."""
     if isinstance(statement, ast.Assert):
         test = statement.test
-        if isinstance(test, ast.Compare) and len(test.ops) == 1 and isinstance(test.ops[0], ast.Eq | ast.Is):
-            return test.left, test.comparators[0]
+        if isinstance(test, ast.Compare):
+            is_equality = len(test.ops) == 1 and isinstance(test.ops[0], ast.Eq | ast.Is)
+            return test.left, test.comparators[0] if is_equality else None
         return test.operand if isinstance(test, ast.UnaryOp) else test, None
     if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call) and call.args:
         if called(call) in EQUALITIES and len(call.args) > 1:
