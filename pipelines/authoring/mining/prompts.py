@@ -13,7 +13,7 @@ DIFF = re.compile(r"^(diff --git |--- a/|@@ .* @@).*|^(```|~~~)(diff|patch)\n.*?
 FENCED = re.compile(r"^(```|~~~).*?(^\1|\Z)", re.S | re.M)
 POINTER = r"(?:[\w.-]+/[\w.-]+)?#\d+|\bgh-\d+|https?://\S+/(?:commit|pull|issues|compare|merge_requests)/[^\s)]+"
 REFERENCE = re.compile(
-    rf"(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|see|issue|pr):? *)?(?<![\w&])(?:{POINTER})\b",
+    rf"(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|see|issue|pr):? *)?(?<![\w&])(?:{POINTER})\b(?:: +)?",
     re.I,
 )
 EMPTY_BRACKETS = re.compile(r" \([ ,]*\)")

@@ -49,10 +49,10 @@ def of_functions(project: Project, change: Change, target: Path) -> Comparison:
     if others := [f"{other.path}:{other.new}" for other in found if other != pair]:
         say(f"Also affected, but not in this experiment: {', '.join(others)}")
     file = relative(project.root / pair.path, target)
-    ref = f"{change.after.commit}:" if isinstance(change.after, Committed) else ""
+    ref = f"{change.after.commit[:10]}:" if isinstance(change.after, Committed) else ""
     lever = {
         "kind": "function",
-        "baseline": f"{change.before.commit}:{file}:{pair.old}",
+        "baseline": f"{change.before.commit[:10]}:{file}:{pair.old}",
         "candidates": [f"{ref}{file}:{pair.new}"],
     }
     code = f"# The function is {pair.new}.\n{change.after.text(pair.path)}"
@@ -83,8 +83,8 @@ def of_named(folder: Path, old: str, new: str, target: Path) -> Comparison:
 
 
 def of_refs(project: Project, change: Change, run: str, target: Path) -> Comparison:
-    candidate = change.after.commit[:12] if isinstance(change.after, Committed) else WORKTREE
-    lever = {"kind": "ref", "baseline": change.before.commit[:12], "candidates": [candidate]}
+    candidate = change.after.commit[:10] if isinstance(change.after, Committed) else WORKTREE
+    lever = {"kind": "ref", "baseline": change.before.commit[:10], "candidates": [candidate]}
     setup = " && ".join(filter(None, (project.toolchain.setup, project.toolchain.build)))
     task = {"repo": relative(project.root, target), **({"setup": setup} if setup else {}), "run": run}
     code = "\n".join(f"# {path}\n{change.after.text(path)}" for path in change.paths[:20])
