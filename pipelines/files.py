@@ -7,9 +7,10 @@ import os
 import re
 import shutil
 import stat
+import tarfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 import msgspec
 
@@ -87,6 +88,23 @@ def content_hash(path: Path) -> str:
         with contextlib.suppress(FileNotFoundError, IsADirectoryError), file.open("rb") as stream:
             hashlib.file_digest(stream, lambda: digest)
     return digest.hexdigest()
+
+
+def pack(folder: Path, archive: IO[bytes]) -> None:
+    with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
+        tar.add(folder, arcname=".")
+
+
+def open_archive(archive: IO[bytes]) -> tarfile.TarFile:
+    """One that leverlab wrote. Its links stay as they are, wherever they lead."""
+    tar = tarfile.open(fileobj=archive)  # noqa: SIM115
+    tar.extraction_filter = getattr(tarfile, "tar_filter", None)  # Debian 12's Python 3.11 has no filters
+    return tar
+
+
+def unpack(archive: IO[bytes], folder: Path) -> None:
+    with open_archive(archive) as tar:
+        tar.extractall(folder)
 
 
 def slug(name: str) -> str:

@@ -1,10 +1,8 @@
 """Takes the copies of skills, instructions, hidden files and uncommitted work that an experiment runs on."""
 
 import shutil
-import tarfile
 import tempfile
 from pathlib import Path
-from typing import IO
 
 from msgspec.structs import replace
 
@@ -50,13 +48,3 @@ def copy(item: Input, target: Path, withheld: list[Path]) -> None:
             target.write_bytes(uncommitted_patch(source, Path(scratch), withheld))
     else:
         shutil.copytree(source, target, ignore=left_out)
-
-
-def pack(folder: Path, archive: IO[bytes]) -> None:
-    with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
-        tar.add(folder, arcname=".")
-
-
-def unpack(archive: IO[bytes], folder: Path) -> None:
-    with tarfile.open(fileobj=archive) as tar:
-        tar.extractall(folder, filter="tar")

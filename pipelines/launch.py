@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pipelines.benches.base import now
 from pipelines.errors import IncompleteError
-from pipelines.inputs import pack
+from pipelines.files import pack
 from pipelines.orchestration.server import prefect_server
 from pipelines.plan import Plan
 from pipelines.preflight import Ready, check_tools

@@ -21,6 +21,7 @@ from scorers.trial import METRICS
 
 MAX_TRIALS = 200_000
 LEDGER_FILE = "EXPERIMENTS.md"
+MATERIAL_FOLDER = ".leverlab-cases"  # drafted hidden tests
 GATE_WORDS = {word.lower(): word for word in (*get_args(Verdict), *get_args(Decision))}
 
 
@@ -34,7 +35,8 @@ def make_plan(loaded: Loaded) -> Plan:
     lever.check_measurable(spec, cases)
     if spec.judge:
         spec = replace(spec, judge=lever.located(spec.judge, "judge", []))
-    beside_spec = [loaded.file.with_name(name) for name in (SPEC_FILE, LEDGER_FILE, DEFAULT_OUT)]
+    beside_spec = [loaded.file.with_name(name) for name in (SPEC_FILE, LEDGER_FILE, DEFAULT_OUT, MATERIAL_FOLDER)]
+    beside_spec += loaded.file.parent.glob("leverlab-*.yaml")
     withheld = [loaded.file, loaded.out, *beside_spec, *lever.withheld_paths, *[EXAMPLE] * loaded.is_example]
     plan = Plan(
         spec=replace(spec, out=str(loaded.out)),
@@ -92,6 +94,8 @@ def with_task_keys(spec: Spec) -> list[CaseSpec]:
 
 
 def with_distinct_names(arms: list[Arm]) -> list[Arm]:
+    if any(arm.name == arms[0].name for arm in arms[1:]):  # an earlier version of the candidate
+        arms = [replace(arms[0], name="baseline"), *arms[1:]]
     named: dict[str, Arm] = {}
     for number, arm in enumerate(arms, start=1):
         name = arm.name if arm.name not in named else f"{arm.name}-{number}"

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pipelines.agents import make_agent
 from pipelines.benches.base import open_bench
 from pipelines.errors import HarnessError, InputError
-from pipelines.inputs import freeze, unpack
+from pipelines.files import unpack
+from pipelines.inputs import freeze
 from pipelines.plan import Plan
 from pipelines.runners import Runner, open_runner
 from pipelines.store import Experiment

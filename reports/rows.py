@@ -9,6 +9,8 @@ from typing import Any, TextIO
 
 import msgspec
 
+from scorers.wording import counted
+
 Rows = Iterable[Sequence[Any]]
 
 TABLE_ROWS = 1000
@@ -59,5 +61,7 @@ def write_table(names: Sequence[str], rows: Rows, stream: TextIO) -> None:
     stream.writelines("  ".join(line).rstrip() + "\n" for line in zip(*columns, strict=True))
     more = sum(1 for _ in rows)
     stream.write(
-        f"({len(shown)} of {len(shown) + more} rows; --csv prints all)\n" if more else f"({len(shown)} rows)\n"
+        f"({len(shown)} of {len(shown) + more} rows; --csv prints all)\n"
+        if more
+        else f"({counted(len(shown), 'row')})\n"
     )

@@ -14,6 +14,7 @@ import psutil
 import yaml
 
 from pipelines.cli import main
+from pipelines.files import unpack
 from pipelines.git import OWN_CONFIG
 from pipelines.store import Store
 
@@ -134,6 +135,10 @@ class Lab:
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
             **(streams | options),
         )
+
+    def restore_version_1(self):
+        with (ROOT / "tests/pipelines/results-version-1.tar.gz").open("rb") as archive:
+            unpack(archive, self.out)
 
     def sql(self, query):
         return Store(self.out).query(query)

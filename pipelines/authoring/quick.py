@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from pipelines.agents import make_agent
 from pipelines.authoring.existing import as_document, as_loaded, moved, read_spec
 from pipelines.authoring.messages import tell
-from pipelines.authoring.mining.spec import CODE_LEVERS
 from pipelines.authoring.rig import open_rig
 from pipelines.authoring.starter import Project
 from pipelines.authoring.writing import Document, create, render, run_command, shown, spec_path, start_ledger
@@ -18,6 +17,7 @@ from pipelines.plan import Plan
 from pipelines.planning import make_plan
 from pipelines.processes import Supervisor
 from pipelines.spec import SPEC_FILE
+from scorers.design import CODE_LEVERS
 
 
 def draft(project: Project, skill: Path, prompts: list[str], target: Path) -> Document:

@@ -69,4 +69,4 @@ class Project:
             near = skill.is_relative_to(self.root) or skill.is_relative_to(spec.parent)
             lever = {"kind": "skill", "candidates": [relative(skill, spec) if near else str(skill)]}
         task = {"repo": relative(self.root, spec), **self.toolchain.commands, "cases": [STARTER_CASE]}
-        return question | {"k": 10, "stop": "early", "agent": {"kind": agent}, "lever": lever, "task": task}
+        return question | {"k": 15, "stop": "early", "agent": {"kind": agent}, "lever": lever, "task": task}

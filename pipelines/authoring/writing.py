@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from pipelines.errors import InputError
-from pipelines.planning import LEDGER_FILE
+from pipelines.planning import LEDGER_FILE, MATERIAL_FOLDER
 from pipelines.spec import SPEC_FILE
 from pipelines.spec.conversion import map_leaves
 from pipelines.spec.document import CASE_DATA
@@ -19,7 +19,6 @@ from reports.markdown import LEDGER_HEADER
 
 Document = dict[str, Any]
 
-MATERIAL_FOLDER = ".leverlab-cases"
 # pytest and Go pass over a dot folder; ruff and ripgrep obey `.ignore`; JavaScript runners avoid only node_modules.
 MATERIAL_FILES = {".ignore": "*\n", ".gitignore": "!*\n"}
 REMARKS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from pipelines.agents import AgentRun
-from pipelines.files import decode, encode, write_atomically
+from pipelines.files import decode, encode, open_archive, write_atomically
 from pipelines.plan import Job
 from pipelines.workspaces.slots import Slot
 from pipelines.workspaces.tree import clear, make_way, real_parent
@@ -56,14 +56,14 @@ def load(folder: Path) -> Checkpoint | None:
 
 def replay(folder: Path, workspace: Path) -> None:
     """Make a fresh workspace what the agent left."""
-    with tarfile.open(folder / FILES) as tar:
+    with (folder / FILES).open("rb") as stream, open_archive(stream) as tar:
         for member in tar:
             target = workspace / member.name
             if member.isdev():
                 clear(workspace, member.name)
             elif not (member.isdir() and target.is_dir() and not target.is_symlink()):
                 make_way(workspace, member.name)
-                tar.extract(member, workspace, filter="tar")
+                tar.extract(member, workspace)
 
 
 def discard(folder: Path) -> None:

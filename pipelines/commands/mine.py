@@ -47,7 +47,8 @@ def main(argv: list[str]) -> int:
     from pipelines.authoring.mining.miner import MAX_FAILED_SETUPS, Miner
     from pipelines.authoring.mining.spec import frame, template, with_cases
     from pipelines.authoring.starter import Project
-    from pipelines.authoring.writing import MATERIAL_FOLDER, create, render, run_command, shown, spec_path
+    from pipelines.authoring.writing import create, render, run_command, shown, spec_path
+    from pipelines.planning import MATERIAL_FOLDER
     from pipelines.spec import SPEC_FILE
 
     project, started = Project(arguments.folder), time.monotonic()

@@ -18,6 +18,7 @@ def main(argv: list[str]) -> int:
     from pipelines.files import encode
     from pipelines.spec import quoted, results_folder
     from pipelines.store import Store
+    from reports.formats import printable
 
     subject, store = arguments.subject, Store(results_folder(arguments.out))
     is_spec = subject.endswith((".yaml", ".yml")) or Path(subject).is_file() if subject else not store.experiments()
@@ -36,6 +37,5 @@ def main(argv: list[str]) -> int:
         return Exit.RAN
     lines = [f"{review.verdict}: {review.subject}" + " (simulated)" * review.simulated, ""]
     lines += [f"  {'ok  ' if check.ok else 'FAIL'}  {check.name}: {check.detail}" for check in review.checks]
-    for line in [*lines, "", f"Next: {review.next_step}"]:
-        print("".join(character if character.isprintable() else " " for character in line))
+    print(printable("\n".join([*lines, "", f"Next: {review.next_step}"])))
     return Exit.RAN

@@ -32,7 +32,7 @@ class FunctionLever(CallLever):
 
     def arms(self, cases: list[CaseSpec]) -> list[Arm]:
         arms = [self.arm(key, given, cases) for key, given in self.settings()]
-        if len({arm.name for arm in arms}) < len(arms):
+        if len({arm.name for arm in arms[1:]}) < len(arms[1:]):
             return [replace(arm, name=next(iter(arm.setting.values()))) for arm in arms]
         return arms
 

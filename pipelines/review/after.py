@@ -81,7 +81,7 @@ def few_missing(evidence: Evidence) -> Finding:
         )
     primary = evidence.design.primary
     unanswered = sum(trial.outcome == "inconclusive" or getattr(trial, primary) is None for trial in own)
-    detail = f"{unanswered} of the candidate's {len(own)} trials gave no answer or no {primary}."
+    detail = f"{unanswered} of the candidate's {len(own)} trials gave nothing to score."
     return Finding(name, unanswered <= MOST_UNANSWERED * len(own), detail, "Find out why those trials gave nothing.")
 
 

@@ -13,8 +13,7 @@ from urllib.parse import urlsplit
 
 from pipelines.benches.base import Bench, TrialError, trial_folder
 from pipelines.errors import InputError
-from pipelines.files import empty_folder
-from pipelines.inputs import unpack
+from pipelines.files import empty_folder, unpack
 from pipelines.orchestration.server import Address
 from pipelines.plan import Findings, Job
 from pipelines.runners import Runner

@@ -18,8 +18,7 @@ from prefect.cache_policies import NO_CACHE
 
 from pipelines.benches.base import Bench, TrialError, open_bench, trial_folder
 from pipelines.errors import InputError
-from pipelines.files import remove
-from pipelines.inputs import pack, unpack
+from pipelines.files import pack, remove, unpack
 from pipelines.orchestration.server import Address, Server
 from pipelines.orchestration.tasks import attempt
 from pipelines.plan import Findings, Job, Plan

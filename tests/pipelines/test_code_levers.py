@@ -80,8 +80,8 @@ def test_a_function_at_a_ref_uses_that_refs_modules(lab):
     )
     lab.run()
     assert sorted((trial.arm, trial.answer) for trial in lab.trials()) == [
-        ("HEAD:repo/src/pkg/api.py:get", '"old"'),
-        ("repo/src/pkg/api.py:get", '"new"'),
+        ("baseline", '"old"'),
+        ("get", '"new"'),
     ]
 
 

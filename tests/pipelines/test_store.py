@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import duckdb
@@ -31,8 +30,7 @@ for query in sys.stdin:
 @pytest.fixture
 def released(offline_lab):
     """A results folder as version 1 stored it: a sweep, a judged run, one cut short by its budget, and a table."""
-    with tarfile.open(Path(__file__).with_name("results-version-1.tar.gz")) as archive:
-        archive.extractall(offline_lab.out, filter="data")
+    offline_lab.restore_version_1()
     return offline_lab
 
 

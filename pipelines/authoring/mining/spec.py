@@ -13,8 +13,7 @@ from pipelines.authoring.writing import Document, new_material_folder, relative
 from pipelines.errors import InputError
 from pipelines.planning import make_plan
 from pipelines.workspaces.history import Withheld
-
-CODE_LEVERS = ("function", "ref")
+from scorers.design import CODE_LEVERS
 
 
 def frame(project: Project, existing: Path | None, target: Path) -> Document:
