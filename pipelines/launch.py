@@ -2,7 +2,6 @@
 
 import gc
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -42,19 +41,17 @@ def launch(
             for notice in [*ledger.rejections(plan, store), *cautions_of(plan)]:
                 print(f"notice: {notice}", file=sys.stderr)
         approve(plans)
-        threading.Thread(target=import_module, args=["pingouin"], daemon=True).start()  # needed only at the end
         server.wait()
         for job in jobs:
             job.runner.check_server(server.address)
         results = []
         for job, bench in zip(jobs, benches, strict=True):
-            with bench:
+            with bench:  # clearing large workspaces takes seconds, so the result is shown first
                 results.append(run_job(job))
-                interrupted = job.runner.bench.supervisor.stopping.is_set()
-            ledger.record(results[-1], ledger.ledger_of(job.plan))
-            finished(results[-1])
-            if interrupted:
-                break
+                ledger.record(results[-1], ledger.ledger_of(job.plan))
+                finished(results[-1])
+                if job.runner.bench.supervisor.stopping.is_set():
+                    break
         return results
 
 
@@ -63,7 +60,7 @@ def cautions_of(plan: Plan) -> list[str]:
 
 
 def check_cases_while_importing(jobs: Sequence[Ready]) -> None:
-    """The checks wait on other processes, so the seconds that Prefect takes to import cost nothing here."""
+    """The checks wait on other processes, so the seconds that Prefect and pingouin take to import cost nothing here."""
     with ThreadPoolExecutor(1) as pool:
         try:
             checks = pool.submit(lambda: [job.check_cases() for job in jobs])  # type: ignore[func-returns-value]

@@ -91,8 +91,12 @@ def final_state(result: Result) -> State[None]:
 def interruptible(session: Session) -> Iterator[None]:
     """A signal ends the agents, but raises nothing, so that it cannot strike in the middle of a write."""
 
+    def stop() -> None:
+        session.interrupt()
+        session.tell("Stopping. Every finished trial is kept.")
+
     def interrupt(*_: object) -> None:
-        threading.Thread(target=session.interrupt).start()
+        threading.Thread(target=stop).start()
 
     numbers = (
         [signal.SIGINT, signal.SIGTERM, signal.SIGHUP] if threading.current_thread() is threading.main_thread() else []

@@ -17,7 +17,9 @@ _DECISION_COLOURS = {"KEEP": "green", "REVERT": "red", "REVIEW": "yellow"}
 
 def _line(console: Console, label: str, text: str, style: str = "bold") -> None:
     """Left to the terminal to wrap, so that it can be copied and searched whole."""
-    console.print(Text.assemble((label, style), " " if label else "", formats.one_line(text)), soft_wrap=True)
+    console.print(
+        Text.assemble((label, style), " " if label else "", formats.one_line(text)), soft_wrap=not console.is_terminal
+    )
 
 
 def _verbatim(console: Console, label: str, text: str) -> None:

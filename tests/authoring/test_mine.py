@@ -42,6 +42,7 @@ def test_with_no_case_nothing_is_written(offline_lab):
         ("Round up (fixes #3)\n\nSigned-off-by: A <a@localhost>", "Round up"),
         ("Round up\n\nUse `ceil(a / b)` here.", "Round up\n\nUse … here."),
         ("Fix #3: Round up", "Round up"),
+        ("fix #3 - round up\n\nFixes #4, follow-up on #2", "round up"),
         ("Merge commit from fork\n\nRound up", "Round up"),
         ("Round up\n\n    return ceil(a/b)", "Round up"),
         ("Round up\n\n```diff\n-a\n+b\n```\nAlways.", "Round up\n\nAlways."),

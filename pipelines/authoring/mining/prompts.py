@@ -37,12 +37,21 @@ FILLER = {
 }
 FILLER |= {"fix", "fixes", "fixed", "update", "updates", "updated", "change", "changes", "chore", "feat", "review"}
 SHORTEST_LEAK = 8  # characters of a line of the patch, spaces aside; anything shorter is in any prose
+SHORTEST_REMARK = 3  # words; what is left of "Follow-up on #12" says nothing
 MAX_CHARACTERS = 3000
 INSTRUCTION = "Make this change to the project. Tests that you cannot see will check it."
 
 
 def squeezed(text: str) -> str:
     return "".join(text.split()).rstrip(";,:{")
+
+
+def without_references(line: str, *, is_subject: bool) -> str:
+    if not REFERENCE.search(line):
+        return line.rstrip()
+    rest = EMPTY_BRACKETS.sub("", REFERENCE.sub("", line)).strip()
+    rest = rest.lstrip(" ,:;-–") if REFERENCE.match(line) else rest
+    return rest if is_subject or len(rest.split()) > SHORTEST_REMARK else ""
 
 
 def without_patch(message: str, added: Collection[str]) -> str:
@@ -58,7 +67,7 @@ def without_patch(message: str, added: Collection[str]) -> str:
     text = FENCED.sub(lambda block: "" if is_leak(block[0]) else block[0], DIFF.sub("", message))
     text = re.sub(r"`[^`\n]+`", lambda span: "…" if is_leak(span[0]) else span[0], text)
     lines = [
-        EMPTY_BRACKETS.sub("", REFERENCE.sub("", line)).rstrip()
+        without_references(line, is_subject=not number)
         for number, line in enumerate(text.split("\n"))
         if not (number and TRAILER.match(line)) and not BOILERPLATE.match(line) and not is_leak(line)
     ]
