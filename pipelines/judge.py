@@ -18,7 +18,7 @@ from pipelines.errors import HarnessError
 from pipelines.files import empty_folder, remove
 from pipelines.plan import Plan
 from pipelines.processes import redacted
-from pipelines.session import JUDGE, Session, Watcher, Work
+from pipelines.sitting import JUDGE, Sitting, Watcher, Work
 from pipelines.spec.composition import kinds
 from pipelines.store.experiment import Charge
 from scorers.trial import DIFF_FILE, Judgement, Trial
@@ -86,9 +86,9 @@ def open_pairs(plan: Plan, trials: Iterable[Trial], judgements: Iterable[Judgeme
 
 
 class Judge:
-    def __init__(self, session: Session, spec: AgentSpec) -> None:
-        self.session, self.agent, self.experiment = session, make_agent(spec), session.experiment
-        plan, trials = session.bench.plan, self.experiment.trials()
+    def __init__(self, sitting: Sitting, spec: AgentSpec) -> None:
+        self.sitting, self.agent, self.experiment = sitting, make_agent(spec), sitting.experiment
+        plan, trials = sitting.bench.plan, self.experiment.trials()
         self.labels = label_pattern(plan, trials)
         self.pairs = open_pairs(plan, trials, self.experiment.judgements())
 
@@ -96,11 +96,11 @@ class Judge:
         waiting, done = self.pairs[::-1], itertools.count(1)
 
         def next_block(idle: bool) -> list[Work[Judgement]]:
-            if not waiting or not self.session.admit([JUDGE], idle):
+            if not waiting or not self.sitting.admit([JUDGE], idle):
                 return []
             return [(JUDGE, partial(judge, waiting.pop()))]
 
-        self.session.keep_busy(next_block, lambda _: watcher(next(done), self.session.budget.spent))
+        self.sitting.keep_busy(next_block, lambda _: watcher(next(done), self.sitting.budget.spent))
 
     def judge(self, pair: Pair) -> Judgement | None:
         """None if the run ended, or the service failed, before both orders were answered."""
@@ -110,13 +110,13 @@ class Judge:
         if baseline == candidate:
             judgement.reasons = ("The diffs are the same, so the judge was not asked.",)
         else:
-            task = self.labels.sub("[name]", self.session.bench.cases[case_id].prompt or "")
+            task = self.labels.sub("[name]", self.sitting.bench.cases[case_id].prompt or "")
             if not (first := self.ask(task, *diffs)) or not (second := self.ask(task, *diffs[::-1])):
                 return None
             costs = [answer.cost_usd for answer in (first, second) if answer.cost_usd is not None]
             judgement.winner, judgement.reasons = winner_of(first, second), (first.reason, second.reason)
             judgement.cost_usd = sum(costs) if costs else None
-            self.session.budget.learn(JUDGE, judgement.cost_usd)
+            self.sitting.budget.learn(JUDGE, judgement.cost_usd)
         self.experiment.journal.append("judgements", judgement)
         return judgement
 
@@ -131,26 +131,26 @@ class Judge:
     def ask(self, task: str, first: str, second: str) -> Answer | None:
         # No diff can hold the fence, since it is drawn after they were written.
         prompt = PROMPT.format(fence=secrets.token_hex(8), task=task, first=first, second=second)
-        session, failures = self.session, 0
-        while not session.bench.supervisor.stopping.is_set():
+        sitting, failures = self.sitting, 0
+        while not sitting.bench.supervisor.stopping.is_set():
             run = self.call(prompt)
-            session.budget.charge(JUDGE, run.cost_usd, typical=False)
+            sitting.budget.charge(JUDGE, run.cost_usd, typical=False)
             self.experiment.journal.append("charges", Charge(run.cost_usd, "judge"))
-            if run.status != "error" and not session.bench.supervisor.stopping.is_set():
+            if run.status != "error" and not sitting.bench.supervisor.stopping.is_set():
                 answer = read_answer(redacted(run.reply, self.agent.secrets()))
                 answer.cost_usd = run.cost_usd
                 return answer
             failures += 1
             run.detail = redacted(f"the judge failed: {run.detail}", self.agent.secrets())
-            if not session.may_retry(JUDGE, failures, run.retry, run):
+            if not sitting.may_retry(JUDGE, failures, run.retry, run):
                 break
         return None
 
     def call(self, prompt: str) -> AgentRun:
-        bench = self.session.bench
+        bench = self.sitting.bench
         folder = Path(tempfile.mkdtemp(dir=bench.root))
         workspace, scratch, logs = (empty_folder(folder / name) for name in ("workspace", "scratch", "logs"))
-        timeout = self.session.spec.timeout
+        timeout = self.sitting.spec.timeout
         try:
             attempt = Attempt(prompt, workspace, scratch, logs, bench.supervisor, timeout, unreadable=bench.unreadable)
             return self.agent.ask(attempt, SCHEMA)

@@ -80,7 +80,7 @@ def run_job(job: Ready) -> Result:
     from pipelines.orchestration.display import SERVER_FAILURES
     from pipelines.orchestration.flow import run_experiment
     from pipelines.publish import resume_command
-    from pipelines.session import Session
+    from pipelines.sitting import Sitting
 
     experiment = job.experiment or Store(Path(job.plan.spec.out)).new_experiment(job.plan.spec.name or "")
     with ExitStack() as held:
@@ -89,7 +89,7 @@ def run_job(job: Ready) -> Result:
                 held.enter_context(experiment.locked())
                 begin(experiment, job)
             save_plan(experiment, job.plan)
-            return run_experiment(Session(job.runner.bench, experiment), job.runner)
+            return run_experiment(Sitting(job.runner.bench, experiment), job.runner)
         except KeyboardInterrupt:  # before or after the trials, which handle it themselves
             if experiment.journal.file.exists():
                 print(f"Resume with: {resume_command(experiment)}", file=sys.stderr)

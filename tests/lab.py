@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import pytest
 import yaml
 
 from pipelines.cli import main
@@ -149,3 +151,8 @@ class Lab:
 
     def file(self, trial, name):
         return (Store(self.out).find("last").folder / trial.folder / name).read_text(errors="replace")
+
+
+def needs(program):
+    """Skips a test where the program is missing, except in CI, which installs them all."""
+    return pytest.mark.skipif(not shutil.which(program) and not os.environ.get("CI"), reason=f"needs {program}")

@@ -119,7 +119,7 @@ def show(result: "Result", plan: "Plan") -> None:
 
 
 def exit_status(plans: list["Plan"], results: list["Result"]) -> Exit:
-    from pipelines.session import INTERRUPTED
+    from pipelines.sitting import INTERRUPTED
 
     if len(results) < len(plans) or any(result.stopped == INTERRUPTED for result in results):
         return Exit.INTERRUPTED

@@ -18,7 +18,7 @@ from prefect.exceptions import PrefectException
 from pipelines.orchestration.report_links import report_link
 from pipelines.orchestration.server import is_temporary
 from pipelines.orchestration.tasks import started
-from pipelines.session import Session, Watcher
+from pipelines.sitting import Sitting, Watcher
 from reports.markdown import summary
 from reports.terminal import Progress
 from scorers.result import Result
@@ -31,10 +31,10 @@ SERVER_FAILURES = (httpx.HTTPError, PrefectException)
 
 
 class Display:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, sitting: Sitting) -> None:
         context = FlowRunContext.get()
         assert context and context.flow_run
-        self.session, self.flow_run = session, context.flow_run.id
+        self.sitting, self.flow_run = sitting, context.flow_run.id
         self.client: SyncPrefectClient = context.client  # type: ignore[assignment]
         self.started_before = started.count
         self.lost = 0
@@ -48,7 +48,7 @@ class Display:
     @contextlib.contextmanager
     def stage(self, label: str, total: int) -> Iterator[Watcher]:
         artifact, shown_at, latest = self.artifact("progress", 0.0, label), time.monotonic(), label
-        marked = "simulated " if self.session.bench.plan.simulated else ""
+        marked = "simulated " if self.sitting.bench.plan.simulated else ""
 
         def show(percent: float) -> None:
             with contextlib.suppress(*SERVER_FAILURES):
@@ -64,10 +64,10 @@ class Display:
                 self.wait_for_server(MAX_BACKLOG)
                 shown_at = time.monotonic()
 
-        with Progress(total, self.session.spec.name or "", unit=f"{marked}{label}") as progress:
-            self.session.tell = progress.note
+        with Progress(total, self.sitting.spec.name or "", unit=f"{marked}{label}") as progress:
+            self.sitting.tell = progress.note
             yield watcher
-        if not self.session.stopped:
+        if not self.sitting.stopped:
             show(100.0)
 
     def conclude(self, result: Result) -> None:

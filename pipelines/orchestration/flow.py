@@ -17,7 +17,7 @@ from pipelines.orchestration.tasks import step
 from pipelines.publish import publish
 from pipelines.runners import Runner
 from pipelines.schedule import job_of
-from pipelines.session import INTERRUPTED, Session
+from pipelines.sitting import INTERRUPTED, Sitting
 from scorers.result import Result
 from scorers.trial import Judgement, Trial
 
@@ -27,17 +27,17 @@ MAX_EDGES = 2000  # into the aggregate; more would make an event too large for t
 under_way: dict[str, Callable[[], Result]] = {}
 
 
-def experiment_body(session: Session, runner: Runner) -> Result:
-    plan = session.bench.plan
-    display = Display(session)
-    with interruptible(session):
+def experiment_body(sitting: Sitting, runner: Runner) -> Result:
+    plan = sitting.bench.plan
+    display = Display(sitting)
+    with interruptible(sitting):
         with display.stage("trials", len(plan.cases) * len(plan.arms) * plan.spec.k) as watcher:
-            scored = session.run_trials(partial(runner.attempt, session.experiment.folder), watcher)
-        if plan.spec.judge and not session.halting.is_set():
-            judge = Judge(session, plan.spec.judge)
+            scored = sitting.run_trials(partial(runner.attempt, sitting.experiment.folder), watcher)
+        if plan.spec.judge and not sitting.halting.is_set():
+            judge = Judge(sitting, plan.spec.judge)
             with display.stage("judged pairs", len(judge.pairs)) as watcher:
                 judge.judge_all(lambda pair: judge_pair(str(job_of(pair[1])), judge, pair), watcher)
-        result = aggregate(session, scored[-MAX_EDGES:])
+        result = aggregate(sitting, scored[-MAX_EDGES:])
     display.conclude(result)
     return result
 
@@ -48,9 +48,9 @@ def judge_pair(label: str, judge: Judge, pair: Pair) -> Judgement | None:
 
 
 @step("aggregate")
-def aggregate(session: Session, scored: list[Trial]) -> Result:
+def aggregate(sitting: Sitting, scored: list[Trial]) -> Result:
     """`scored` draws the graph's edges. The figures come from the journal, which has earlier sittings too."""
-    return publish(session.experiment, session.bench.plan, session.stopped)
+    return publish(sitting.experiment, sitting.bench.plan, sitting.stopped)
 
 
 def run_by_id(experiment: str, lever: str, k: int) -> State[None]:
@@ -61,12 +61,12 @@ def run_by_id(experiment: str, lever: str, k: int) -> State[None]:
 experiment_flow = flow(name="leverlab", flow_run_name="{experiment}", validate_parameters=False)(run_by_id)
 
 
-def run_experiment(session: Session, runner: Runner) -> Result:
+def run_experiment(sitting: Sitting, runner: Runner) -> Result:
     """In a flow run of its own, unless a deployment's run is under way."""
     if FlowRunContext.get():
-        return experiment_body(session, runner)
-    name, spec = session.experiment.id, session.spec
-    under_way[name] = body = cache(partial(experiment_body, session, runner))
+        return experiment_body(sitting, runner)
+    name, spec = sitting.experiment.id, sitting.spec
+    under_way[name] = body = cache(partial(experiment_body, sitting, runner))
     try:
         state = experiment_flow(name, spec.lever.kind, spec.k, return_state=True)
         if not body.cache_info().currsize:
@@ -88,12 +88,12 @@ def final_state(result: Result) -> State[None]:
 
 
 @contextmanager
-def interruptible(session: Session) -> Iterator[None]:
+def interruptible(sitting: Sitting) -> Iterator[None]:
     """A signal ends the agents, but raises nothing, so that it cannot strike in the middle of a write."""
 
     def stop() -> None:
-        session.interrupt()
-        session.tell("Stopping. Every finished trial is kept.")
+        sitting.interrupt()
+        sitting.tell("Stopping. Every finished trial is kept.")
 
     def interrupt(*_: object) -> None:
         threading.Thread(target=stop).start()

@@ -11,6 +11,7 @@ import pytest
 from pipelines.agents.sandbox.bubblewrap import can_overlay
 from pipelines.errors import InputError
 from tests.agents.clis import CLAUDE, CODEX, LOGIN, ROOT, put
+from tests.lab import needs
 
 # Runs each line of the prompt in a shell of its own, as a CLI does, and logs the exit status.
 SHELL_RUNNER = """#!/usr/bin/env python3
@@ -151,6 +152,7 @@ def test_the_settings_for_macos_confine_a_cli_by_its_own_sandbox(cli, home, serv
     assert "HIDDEN answer" not in server.requests[-1].text
 
 
+@needs("unshare")
 def test_it_works_for_a_user_who_is_not_root():
     """As root, a user namespace of ours gives the test another identity, with no capabilities."""
     selection = [__file__, "-q", "-p", "no:cacheprovider", "-k", "loopback or only_the_workspace or shell_script"]

@@ -4,7 +4,7 @@ from pipelines.authoring.existing import read_spec
 from pipelines.authoring.snapshots import Working
 from pipelines.authoring.toolchains import detect
 from pipelines.planning import make_plan
-from tests.lab import SKILL, commit, shell_agent, write
+from tests.lab import SKILL, commit, needs, shell_agent, write
 
 MAKEFILE = "test:\n\tgrep -qx right answer.txt\n"
 PYPROJECT = '[project]\nname = "a"\noptional-dependencies = {test = ["pytest"], docs = []}\n'
@@ -46,6 +46,7 @@ def test_it_needs_a_repository(offline_lab):
     assert "not a git repository" in offline_lab.refused("init")
 
 
+@needs("make")
 @pytest.mark.parametrize(("answer", "judged"), [("right\n", True), ("wrong\n", False)])
 def test_quick_saves_what_it_ran_and_judges_where_tests_cannot_tell(lab, answer, judged):
     commit(lab.folder, {"Makefile": MAKEFILE, "answer.txt": answer, "skills/careful/SKILL.md": SKILL})

@@ -2,11 +2,12 @@ import pytest
 
 from pipelines.authoring.existing import read_spec
 from pipelines.authoring.mining.prompts import without_patch
-from tests.lab import commit, git, shell_agent
+from tests.lab import commit, git, needs, shell_agent
 
 MAKEFILE = "test:\n\tfor file in tests/*.sh; do sh $$file || exit 1; done\n"
 
 
+@needs("make")
 def test_mined_cases_fail_with_no_work_and_pass_with_the_true_commit(lab):
     repo, tick = lab.repo, lab.folder / "tick"
     commit(repo, {"Makefile": MAKEFILE, "tests/a.sh": "true", "a.src": "0"})

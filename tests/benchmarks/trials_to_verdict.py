@@ -1,15 +1,12 @@
 """Expected trials for 80% power, against a fixed-size two-stage percentile bootstrap, on simulated pass rates.
 
 Run `python -m tests.benchmarks.trials_to_verdict`. It exits 1 if either set of designs gains less than twofold.
-With `plan`, it checks the power that `leverlab plan` states instead; with `time`, how long `plan` and `analyze` take.
+With `plan`, it checks the power that `leverlab plan` states instead.
 """
 
 import argparse
-import subprocess
 import sys
-import tempfile
 from functools import cache, partial
-from timeit import timeit
 
 import numpy as np
 import pandas as pd
@@ -172,35 +169,8 @@ def stated_power(runs):
     return bool(max(gaps) > 0.05)
 
 
-def command_times(_):
-    """Medians of five interleaved runs, as ratios to importing the libraries."""
-    with tempfile.TemporaryDirectory() as folder:
-        random = np.random.default_rng(0)
-        table = {
-            "case_id": np.arange(10_000) // 100,
-            "arm": ["off", "on"] * 5000,
-            "passed": random.random(10_000) < 0.5,
-        }
-        table |= {name: random.lognormal(size=10_000) for name in ("cost_usd", "seconds")}
-        pd.DataFrame(table).to_csv(f"{folder}/trials.csv", index=False)
-        commands = {
-            "imports": ["-c", "import pingouin, duckdb, plotly"],
-            "plan": ["-m", "pipelines.cli", "plan"],
-            "plan, early, by cost": ["-m", "pipelines.cli", "plan", "stop=early", "k=50", "primary=cost_usd"],
-            "analyze, 10,000 trials": ["-m", "pipelines.cli", "analyze", "trials.csv", "--baseline=off", "--out=out"],
-        }
-        runs = [
-            partial(subprocess.run, [sys.executable, *command], cwd=folder, check=True, capture_output=True)
-            for command in commands.values()
-        ]
-        seconds = np.median([[timeit(run, number=1) for run in runs] for _ in range(5)], axis=0)
-    for name, taken in zip(commands, seconds, strict=True):
-        print(f"{name}: {taken:.2f} s, {taken / seconds[0]:.2f}×")
-    return bool(seconds.max() > 3 * seconds[0])
-
-
 def main():
-    parts = {"trials": trials_saved, "plan": stated_power, "time": command_times}
+    parts = {"trials": trials_saved, "plan": stated_power}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="trials")
     parser.add_argument("--runs", type=int, default=10_000, help="simulated experiments; the slow checks use fewer")

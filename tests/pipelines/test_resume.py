@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sys
 import pytest
 
 from pipelines.store import Store
-from tests.lab import FIX, HAS_SKILL, ROOT, commit, eventually, processes_with, shell_agent, write
+from tests.lab import FIX, HAS_SKILL, ROOT, commit, eventually, needs, processes_with, shell_agent, write
 from tests.pipelines.kills import kill_until_done
 
 PAID = """echo '{"cost_usd": 1}' > $1"""
@@ -88,7 +87,7 @@ def test_a_budget_needs_costs(lab):
     assert len(lab.trials()) == 2
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap, to mount a small disk")
+@needs("bwrap")  # to mount a small disk
 def test_a_full_disk_scores_nothing_wrongly_and_can_be_resumed(lab):
     small = lab.folder / "small"
     early = f"[ $(ls {small}/out/*/*/trials/*/* | wc -l) -lt 8 ]"

@@ -4,12 +4,12 @@ from pathlib import Path, PurePosixPath
 
 from pipelines.authoring.existing import moved, read_spec
 from pipelines.authoring.messages import say
-from pipelines.authoring.mining.spec import CODE_LEVERS
 from pipelines.authoring.proposing.changes import Change
 from pipelines.authoring.starter import STARTER_CASE, Project
 from pipelines.authoring.writing import Document, new_material_folder, relative
 from pipelines.levers.skill import SKILL_FILE
 from pipelines.spec import SPEC_FILE
+from scorers.design import CODE_LEVERS
 
 READERS = {"CLAUDE.md": "claude", "AGENTS.md": "codex", "GEMINI.md": "gemini"}
 

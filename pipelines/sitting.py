@@ -30,7 +30,7 @@ class Watcher(Protocol):
     def __call__(self, done: int, spent_usd: float | None) -> None: ...
 
 
-class Session:
+class Sitting:
     def __init__(self, bench: Bench[Any, Any], experiment: Experiment) -> None:
         self.bench, self.experiment, self.spec = bench, experiment, bench.plan.spec
         self.budget = Budget(self.spec.budget_usd)
