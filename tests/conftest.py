@@ -3,7 +3,9 @@
 import os
 import shutil
 import socket
+import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -17,6 +19,8 @@ AUTH = "leverlab:tests"
 for name in [name for name in os.environ if name.startswith("PREFECT_") or name == "GITHUB_STEP_SUMMARY"]:
     del os.environ[name]
 os.environ.update(XDG_STATE_HOME=f"{HOME}/state", XDG_CACHE_HOME=f"{HOME}/cache", PREFECT_HOME=f"{HOME}/prefect")
+os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"  # a version manager's `python3` is slow
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 point_client_at(Address(f"http://127.0.0.1:{LISTENER.getsockname()[1]}/api", AUTH))
 
 

@@ -35,11 +35,12 @@ def server():
 
 
 @pytest.fixture
-def new_attempt(tmp_path, home):
-    numbers = count()
+def new_attempt(tmp_path_factory, home):
+    # A short path: Claude Code's own sandbox puts sockets in it, whose paths may have 108 bytes.
+    slots, numbers = tmp_path_factory.mktemp("s"), count()
 
     def make(unreadable=(), timeout=120, prompt="Fix it.", **keys):
-        slot = tmp_path / "slots" / str(next(numbers))
+        slot = slots / str(next(numbers))
         folders = [slot / name for name in ("workspace", "scratch", "logs")]
         for folder in folders:
             folder.mkdir(parents=True)

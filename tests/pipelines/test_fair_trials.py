@@ -111,7 +111,7 @@ def test_arms_differ_in_nothing_but_the_skill(lab, monkeypatch):
     write(lab.folder, {"skills/careful/evals/key.json": "answers", "skills/careful/notes/more.md": "more"})
     lab.run()
     baseline, candidate = lab.trials("baseline")[0], lab.trials("careful")[0]
-    assert lab.file(baseline, "transcript.txt") == lab.file(candidate, "stdout.log")
+    assert lab.file(baseline, "transcript.txt") == lab.file(candidate, "transcript.txt")
     assert not any(
         word in lab.file(baseline, "transcript.txt") for word in ("baseline", "careful", "PREFECT", f"{lab.repo}")
     )
