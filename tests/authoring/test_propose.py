@@ -32,6 +32,7 @@ def labels(lab):
     [
         ("test_a.py", "@mark.parametrize('a, b', [(1, (2,))])\ndef test(a, b):\n  assert m.f(a) == b", [([1], [2])]),
         ("test_a.py", "def test(s):\n  for a in (1, 2):\n    r = f(a)\n    s.assertEqual(a, r)", [([1], 1), ([2], 2)]),
+        ("test_a.py", "def test():\n  want = '-'.join(['a', 'b'])\n  assert_equal(want, f(1))", [([1], "a-b")]),
         ("test_a.py", "def test():\n  assert f(1) == g(1)\n  assert f(2) != 3", [([1], "?"), ([2], "?")]),
         ("test_a.py", "def test():\n  a = [1]\n  a.append(2)\n  assert f(a) == 2\n  assert f((1,)) == 1", []),
         ("a.py", '\ufeffdef f(a):\r\n  """\r\n  >>> f(1)\r\n  \'3.10\'\r\n  """', [([1], "3.10")]),

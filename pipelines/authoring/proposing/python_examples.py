@@ -3,6 +3,7 @@
 import ast
 import copy
 import operator
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
@@ -15,7 +16,7 @@ from pipelines.authoring.syntax import Function
 Scope = dict[str, ast.expr]  # what each name stands for
 UNKNOWN = ast.Name("unknown")
 NOT_LITERAL = (ValueError, TypeError, SyntaxError, RecursionError, MemoryError)
-EQUALITIES = ("assertEqual", "assertIs", "assertListEqual", "assertDictEqual", "assertTupleEqual")
+EQUALITY = re.compile(r"assert_?(is|eq|(list|dict|tuple|multiline)?_?equals?)", re.I)
 OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -38,6 +39,15 @@ def worked_out(operation: ast.BinOp) -> ast.expr:
     return operation
 
 
+def joined(call: ast.Call) -> ast.expr:
+    """Text that a test builds from its lines, as its value."""
+    with suppress(*NOT_LITERAL):
+        match call:
+            case ast.Call(ast.Attribute(ast.Constant(str(separator)), "join"), [parts]):
+                return ast.Constant(separator.join(ast.literal_eval(parts)))
+    return call
+
+
 def substituted(node: ast.expr, scope: Scope) -> ast.expr:
     class Substitution(ast.NodeTransformer):
         def visit_Name(self, name: ast.Name) -> ast.expr:
@@ -46,6 +56,10 @@ def substituted(node: ast.expr, scope: Scope) -> ast.expr:
         def visit_BinOp(self, operation: ast.BinOp) -> ast.expr:
             self.generic_visit(operation)
             return worked_out(operation)
+
+        def visit_Call(self, call: ast.Call) -> ast.expr:
+            self.generic_visit(call)
+            return joined(call)
 
     result: ast.expr = Substitution().visit(copy.deepcopy(node))
     return UNKNOWN if any(islice(ast.walk(result), MAX_NODES, None)) else result
@@ -118,7 +132,7 @@ def compared(statement: ast.stmt) -> tuple[ast.expr, ast.expr | None] | None:
             return test.left, test.comparators[0] if is_equality else None
         return test.operand if isinstance(test, ast.UnaryOp) else test, None
     if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call) and call.args:
-        if called(call) in EQUALITIES and len(call.args) > 1:
+        if EQUALITY.fullmatch(called(call) or "") and len(call.args) > 1:
             return call.args[0], call.args[1]
         if (called(call) or "").startswith("assert"):
             return call.args[0], ast.Constant(None) if called(call) == "assertIsNone" else None
