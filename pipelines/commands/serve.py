@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,7 +33,7 @@ def main(argv: list[str]) -> int:
 
     from pipelines.files import encode, write_atomically
     from pipelines.orchestration.report_links import report_server
-    from pipelines.orchestration.server import serving, serving_file
+    from pipelines.orchestration.server import serving, serving_file, state_folder
     from pipelines.spec import quoted
 
     out = [f"out={quoted(str(arguments.out.resolve()))}"] if arguments.out else []
@@ -55,6 +56,7 @@ def main(argv: list[str]) -> int:
 
         from prefect import serve
 
+        tempfile.tempdir = str(state_folder())  # Prefect's runner uses a fixed name there, which another user may own
         serve(*deployments, print_starting_message=False, query_seconds=2)
     return Exit.RAN
 

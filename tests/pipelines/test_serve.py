@@ -7,13 +7,14 @@ import signal
 import httpx
 import pytest
 
-from tests.lab import FIX, HAS_SKILL, eventually, processes_with
+from tests.lab import FIX, HAS_SKILL, eventually, processes_with, write
 
 
 def test_serve_runs_schedules_and_forms_behind_a_password(offline_lab):
     lab, marker = offline_lab, f"601.{os.getpid()}"
     lab.spec(f'[ -z "$HANG" ] || sleep 601.$HANG; {HAS_SKILL} && {FIX}', name="nightly")
-    env = {"XDG_STATE_HOME": str(lab.folder / "state")}
+    write(lab.folder, {"tmp/runner_storage": "in the way, as another user's folder would be"})
+    env = {"XDG_STATE_HOME": str(lab.folder / "state"), "TMPDIR": str(lab.folder / "tmp")}
     serve = lab.start("serve", "--port", "0", "--cron", "* * * * *", own_server=True, env=env)
     try:
         url, password = (serve.stdout.readline().split()[-1] for _ in range(2))
