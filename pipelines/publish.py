@@ -178,7 +178,8 @@ def commands(experiment: Experiment, stored: Any, result: Result) -> dict[str, s
         return shlex.join(["leverlab", "run", *arguments])
 
     def without(*keys: str) -> list[str]:
-        return [argument for argument in stored["arguments"] if argument.partition("=")[0] not in keys]
+        """Whoever pastes one of these is to be asked before it spends."""
+        return [argument for argument in stored["arguments"] if argument.partition("=")[0] not in (*keys, "confirm")]
 
     found = {"repeat": run(*without("seed"), f"seed={stored['spec']['seed']}")}
     if not result.complete:

@@ -86,6 +86,8 @@ def choose_kinds(document: dict[str, Any], settings: Sequence[Setting]) -> tuple
         else:
             chosen, written = as_block(setting.parsed, key), document.get(key) or {}
             same_kind = "kind" not in chosen or written.get("kind", chosen["kind"]) == chosen["kind"]
+            if key == "lever" and not same_kind:
+                document.pop("hypothesis", None)  # it was about the file's lever
             document[key] = (written if same_kind else {}) | chosen
     return document, others
 

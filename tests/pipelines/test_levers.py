@@ -112,8 +112,9 @@ def test_several_skills_against_a_skill_with_triggers(lab):
 
 def test_stopping_early_spends_less(lab):
     lab.spec(f"{HAS_SKILL} && {FIX}", k=60, stop="early")
-    result = lab.run()
+    result = lab.run("confirm=false")
     assert result["complete"] and result["comparisons"][0]["verdict"] == "better" and len(lab.trials()) < 50
+    assert result["commands"]["repeat"] == "leverlab run json=true seed=1"
 
 
 def test_a_paid_run_on_a_terminal_asks_first(lab, monkeypatch):

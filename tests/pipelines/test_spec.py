@@ -52,6 +52,8 @@ def test_another_kind_drops_the_files_block_and_the_same_kind_keeps_it(lab):
     spec = load_spec(["agent=codex", "lever=model", "judge=gemini", "judge.model=x"]).spec
     assert (spec.agent.model, spec.lever.candidates, spec.judge.kind, spec.judge.model) == (None, (), "gemini", "x")
     assert load_spec(["judge=null"]).spec.judge is None
+    lab.spec(hypothesis="The skill helps.")
+    assert [load_spec([f"lever={kind}"]).spec.hypothesis for kind in ("skill", "none")] == ["The skill helps.", None]
 
 
 def test_paths_are_relative_to_where_they_were_written(lab, monkeypatch):
