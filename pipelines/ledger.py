@@ -58,11 +58,11 @@ def idea(plan: Plan, arm: Arm) -> str:
 
 def repeats(plan: Plan, arm: Arm, store: Store) -> list[tuple[Result, Comparison]]:
     """The finished experiments that tried this arm's idea, oldest first."""
-    found = []
+    found, wanted = [], idea(plan, arm)
     for experiment in store.experiments():
         if experiment.plan_file.exists() and (result := experiment.result()) and result.complete:
             other = load_plan(experiment)
-            same = {one.name for one in other.arms[1:] if idea(other, one) == idea(plan, arm)}
+            same = {one.name for one in other.arms[1:] if idea(other, one) == wanted}
             found += [(result, comparison) for comparison in result.comparisons if comparison.candidate in same]
     return found
 

@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 import msgspec
 
+from reports.formats import shorten
 from scorers.wording import counted
 
 Rows = Iterable[Sequence[Any]]
@@ -49,7 +50,7 @@ def write_table(names: Sequence[str], rows: Rows, stream: TextIO) -> None:
     def cell(value: Any) -> str:
         text = "NULL" if value is None else f"{value:.6g}" if isinstance(value, float) else as_text(value)
         text = "".join(character if character.isprintable() else " " for character in text[: TABLE_CELL + 1])
-        return text if len(text) <= TABLE_CELL else f"{text[: TABLE_CELL - 1]}…"
+        return shorten(text, TABLE_CELL)
 
     shown = list(islice(rows := iter(rows), TABLE_ROWS))
     columns = []

@@ -1,5 +1,6 @@
 """Runs trials on this machine."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from pipelines.plan import Findings, Job
@@ -8,12 +9,14 @@ from scorers.trial import Trial
 
 
 class LocalRunner(Runner):
+    cautions: Sequence[str] = ()
+
     def check_tools(self) -> None:
-        self.bench.check_tools()
+        self.cautions = self.bench.check_tools()
 
     def check_cases(self) -> Findings:
         findings = self.bench.plan.findings or self.bench.check_cases()
-        findings.cautions = list(dict.fromkeys([*self.bench.check_tools(), *findings.cautions]))
+        findings.cautions = list(dict.fromkeys([*self.cautions, *findings.cautions]))
         return findings
 
     def attempt(self, results: Path, job: Job) -> Trial:
