@@ -30,6 +30,7 @@ class AgentSpec(Block, kw_only=True, frozen=True):
     writable: tuple[str, ...] = ()
     argv: tuple[str, ...] = ()
     skills_dir: str | None = None
+    options: dict[str, Any] = {}  # the keys of its YAML file that are not above
 
 
 Setting = str | list[str] | dict[str, Any]
@@ -40,6 +41,7 @@ class LeverSpec(Block, kw_only=True, frozen=True):
     kind: str
     baseline: Setting | None = None
     candidates: tuple[Setting, ...] = ()
+    options: dict[str, Any] = {}
 
 
 class TaskKeys(Block, kw_only=True, frozen=True):
@@ -82,6 +84,7 @@ class RunnerSpec(Block, kw_only=True, frozen=True):
     _target_: str
     kind: str
     address: str | None = None
+    options: dict[str, Any] = {}
 
 
 class Spec(Block, kw_only=True, frozen=True):

@@ -6,27 +6,12 @@ import signal
 import sys
 from importlib import import_module
 
+from pipelines.commands.usage import COMMANDS, parser_for
 from pipelines.errors import Exit, IncompleteError, InputError
-
-# Each is a module of `pipelines.commands` with a `main(argv)`, imported only when it is called.
-COMMANDS = {
-    "run": "run an experiment, or a sweep with -m",
-    "plan": "show the trials, cost, time and detectable effect; spends nothing",
-    "doctor": "check git, the agent CLI, the sandbox and each case; spends nothing",
-    "init": "write a leverlab.yaml for a repository",
-    "quick": "try a skill on the repository here, with no spec",
-    "mine": "turn the repository's history into verified cases",
-    "propose": "draft an experiment from the working diff or two functions",
-    "review": "check a spec before a run, or a result after one",
-    "analyze": "give a verdict and a report for a table of trials made elsewhere",
-    "report": "render an experiment again, or the history page",
-    "sql": "query the history",
-    "serve": "make specs runnable and schedulable from the Prefect UI",
-}
 
 
 def usage() -> str:
-    rows = "\n".join(f"  {name:<9}{summary}" for name, summary in COMMANDS.items())
+    rows = "\n".join(f"  {name:<9}{summary}" for name, (_, summary) in COMMANDS.items())
     return f"usage: leverlab COMMAND [ARGS]\n\n{rows}\n\nexample:\n  leverlab run lever=skill k=20"
 
 
@@ -48,7 +33,9 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if command not in COMMANDS:
             raise InputError(f"there is no command {command!r}. Choose one of: {', '.join(COMMANDS)}.")
-        return int(import_module(f"pipelines.commands.{command}").main(arguments))
+        parsed = parser_for(command).parse_intermixed_args(arguments)
+        parsed.typed = ["leverlab", command, *arguments]
+        return int(import_module(f"pipelines.commands.{command}").main(parsed))
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return Exit.BAD_INPUT

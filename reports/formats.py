@@ -4,23 +4,11 @@ import math
 import re
 from datetime import UTC, datetime
 
+from scorers.metrics import Metric
 from scorers.result import EffectSize, Estimate, Interval
-from scorers.trial import RATES
 from scorers.wording import counted
 
 NOT_MEASURED = "–"
-METRIC_NAMES = {
-    "passed": "Pass rate",
-    "lint": "Lint passes",
-    "build": "Build passes",
-    "diff_lines": "Diff lines",
-    "cost_usd": "Cost",
-    "input_tokens": "Input tokens",
-    "output_tokens": "Output tokens",
-    "turns": "Turns",
-    "seconds": "Time",
-    "value": "Value",
-}
 _EFFECT_SIZE_NAMES = {"cohen_h": "Cohen’s h", "hedges_g": "Hedges’ g"}
 
 # Control characters but tab and newline, those that reorder text, and halves of surrogate pairs.
@@ -38,10 +26,6 @@ def one_line(text: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def metric_name(metric: str) -> str:
-    return METRIC_NAMES.get(metric, metric)
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -101,15 +85,15 @@ def moment(timestamp: str) -> str:
     return f"{when.astimezone(UTC) if when.tzinfo else when:%Y-%m-%d %H:%M} UTC"
 
 
-def amount(metric: str, value: float | None) -> str:
+def amount(metric: Metric, value: float | None) -> str:
     """A metric's level, in its own unit."""
     if value is None:
         return NOT_MEASURED
-    if metric in RATES:
+    if metric.is_rate:
         return percent(value)
-    if metric == "cost_usd":
+    if metric.unit == "usd":
         return money(value)
-    return duration(value) if metric == "seconds" else number(value, 4 if metric == "value" else 3)
+    return duration(value) if metric.unit == "seconds" else number(value, 4 if metric.kind == "number" else 3)
 
 
 def hundredths(share: float) -> str:
@@ -117,14 +101,14 @@ def hundredths(share: float) -> str:
     return ("+" if share > 0 else "") + number(round(share * 100, 9), 2)
 
 
-def change(metric: str, effect: float | None, *, unit: str = " pts") -> str:
+def change(metric: Metric, effect: float | None, *, unit: str = " pts") -> str:
     """A signed difference: percentage points for a rate, else the metric's own unit."""
     if effect is None:
         return NOT_MEASURED
-    return hundredths(effect) + unit if metric in RATES else ("+" if effect > 0 else "") + amount(metric, effect)
+    return hundredths(effect) + unit if metric.is_rate else ("+" if effect > 0 else "") + amount(metric, effect)
 
 
-def change_range(metric: str, ci: Interval | None) -> str:
+def change_range(metric: Metric, ci: Interval | None) -> str:
     return " to ".join(change(metric, end, unit="") for end in ci) if ci else NOT_MEASURED
 
 
@@ -134,7 +118,7 @@ def effect_size(size: EffectSize | None) -> str:
     return f"{_EFFECT_SIZE_NAMES.get(size.name, size.name)} {number(round(size.value, 2))}"
 
 
-def estimate(metric: str, figure: Estimate | None) -> str:
+def estimate(metric: Metric, figure: Estimate | None) -> str:
     """A level, followed by its interval where it has one."""
     if figure is None or figure.value is None:
         return NOT_MEASURED

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from reports import formats, wording
+from scorers.metrics import Metric
 from scorers.result import Comparison, Interval, MetricEffect, Result, SweepResult
 
 
@@ -29,28 +30,26 @@ def metric_table(comparison: Comparison) -> Table:
     interval = f"{formats.level(comparison.ci_level)} interval"
     rows = [
         [
-            formats.metric_name(name) + (" (primary)" if name == comparison.primary else ""),
-            formats.amount(name, metric.baseline),
-            formats.amount(name, metric.candidate),
-            formats.change(name, metric.effect),
-            formats.change_range(name, metric.ci),
+            each.metric.title + (" (primary)" if name == comparison.primary else ""),
+            formats.amount(each.metric, each.baseline),
+            formats.amount(each.metric, each.candidate),
+            formats.change(each.metric, each.effect),
+            formats.change_range(each.metric, each.ci),
         ]
-        for name, metric in measured(comparison).items()
+        for name, each in measured(comparison).items()
     ]
     return Table(["Metric", comparison.baseline, comparison.candidate, "Difference", interval], rows)
 
 
-def effect_text(name: str, effect: float, ci: Interval | None) -> str:
+def effect_text(metric: Metric, effect: float, ci: Interval | None) -> str:
     """A difference and its interval, short enough for a cell."""
-    ends = formats.change_range(name, ci) if ci else "no interval"
-    return f"{formats.metric_name(name).lower()} {formats.change(name, effect)} ({ends})"
+    ends = formats.change_range(metric, ci) if ci else "no interval"
+    return f"{metric.title.lower()} {formats.change(metric, effect)} ({ends})"
 
 
 def primary_effect(comparison: Comparison) -> str:
-    metric = comparison.metrics.get(comparison.primary)
-    if metric is None or metric.effect is None:
-        return "not measured"
-    return effect_text(comparison.primary, metric.effect, metric.ci)
+    primary = comparison.primary_effect
+    return "not measured" if primary.effect is None else effect_text(primary.metric, primary.effect, primary.ci)
 
 
 def sweep_table(sweep: SweepResult) -> Table:

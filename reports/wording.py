@@ -1,11 +1,10 @@
 """The sentences that the terminal, Markdown and HTML share. All are plain text, which each medium escapes."""
 
-import re
 from typing import Literal, NamedTuple
 
 from reports import formats
-from scorers.result import ArmSummary, Comparison, Estimate, Interval, Result, SweepResult
-from scorers.trial import RATES
+from scorers.metrics import PASSED, Metric
+from scorers.result import ArmSummary, Comparison, Estimate, Finding, Interval, Result, SweepResult
 from scorers.wording import counted
 
 SIMULATED = "A script stood in for the agent. The figures show how leverlab works, and say nothing of any real agent."
@@ -17,8 +16,6 @@ _CLAIMS = {
     "inconclusive": "This run cannot tell {candidate} from {baseline}",
     "suggestive": "{candidate} against {baseline} is only suggestive",
 }
-_RATE_VERBS = {"passed": "passed", "lint": "passed lint in", "build": "built in"}
-_RESTATES_HEADLINE = re.compile(r"On th(is case|ese [\d,]+ cases), the candidate's |No case has a ")
 
 
 class Banner(NamedTuple):
@@ -32,6 +29,7 @@ class Banner(NamedTuple):
 class Note(NamedTuple):
     label: str
     text: str
+    biased: bool = False
 
 
 def sentences(*parts: str | None) -> str:
@@ -101,7 +99,7 @@ def claim(comparison: Comparison) -> str:
     return _CLAIMS[comparison.verdict].format(candidate=comparison.candidate, baseline=comparison.baseline)
 
 
-def _interval(comparison: Comparison, metric: str, ci: Interval | None) -> str:
+def _interval(comparison: Comparison, metric: Metric, ci: Interval | None) -> str:
     if ci is None:
         return "no interval: the spread cannot be estimated"
     return f"{formats.level(comparison.ci_level)} interval {formats.change_range(metric, ci)}"
@@ -109,20 +107,19 @@ def _interval(comparison: Comparison, metric: str, ci: Interval | None) -> str:
 
 def headline(result: Result, comparison: Comparison) -> str:
     """Both levels, their difference, its interval and its scope, in one sentence."""
-    metric, baseline, candidate = comparison.primary, comparison.baseline, comparison.candidate
-    primary = comparison.metrics.get(metric)
-    if primary is None or primary.effect is None:
-        name = formats.metric_name(metric).lower()
+    metric, baseline, candidate = comparison.metric, comparison.baseline, comparison.candidate
+    primary = comparison.primary_effect
+    if primary.effect is None:
+        name = metric.title.lower()
         return f"No case has a measured {name} for both {candidate} and {baseline}, so there is nothing to compare."
     cases = sum(case.effect is not None for case in comparison.cases) or len(result.cases)
     scope = "On this one case" if cases == 1 else f"On these {cases:,} cases" if cases else "On these cases"
     before, after = formats.amount(metric, primary.baseline), formats.amount(metric, primary.candidate)
-    if metric in RATES:
-        levels = f"{candidate} {_RATE_VERBS[metric]} {after} of trials against {before} for {baseline}"
+    if metric.is_rate:
+        verb = metric.verb or f"met {metric.label} in"
+        levels = f"{candidate} {verb} {after} of trials against {before} for {baseline}"
     else:
-        levels = (
-            f"{formats.metric_name(metric).lower()} averaged {after} for {candidate} against {before} for {baseline}"
-        )
+        levels = f"{metric.title.lower()} averaged {after} for {candidate} against {before} for {baseline}"
     difference = formats.change(metric, primary.effect, unit=" percentage points")
     relative = "" if primary.relative is None else f", or {formats.hundredths(primary.relative)}%"
     if primary.relative is not None and primary.relative_ci:
@@ -132,7 +129,7 @@ def headline(result: Result, comparison: Comparison) -> str:
 
 def reasons(comparison: Comparison) -> list[str]:
     """Why the decision is what it is, to go below the headline: the reasons that add to it, then the guards."""
-    given = [reason for reason in comparison.reasons if not _RESTATES_HEADLINE.match(reason)]
+    given = [reason for reason in comparison.reasons if Finding("effect", reason) not in comparison.findings]
     if comparison.verdict in ("better", "worse"):
         given.insert(
             0, f"The whole interval is on the {comparison.verdict} side of zero, so chance is an unlikely cause."
@@ -145,11 +142,11 @@ def arm_of(result: Result, name: str) -> ArmSummary:
 
 
 def new_cases(comparison: Comparison) -> Note | None:
-    primary = comparison.metrics.get(comparison.primary)
-    if primary is None or primary.ci_new_cases is None:
+    primary = comparison.primary_effect
+    if primary.ci_new_cases is None:
         return None
-    unit = " points" if comparison.primary in RATES else ""
-    ends = formats.change_range(comparison.primary, primary.ci_new_cases)
+    unit = " points" if primary.metric.is_rate else ""
+    ends = formats.change_range(primary.metric, primary.ci_new_cases)
     return Note("New cases", f"On further cases like these, the mean difference could be from {ends}{unit}.")
 
 
@@ -181,21 +178,21 @@ def activation(arm: ArmSummary) -> Note | None:
         return None
     parts = [f"The skill fired in {formats.percent(arm.activation_rate)} of {arm.name} trials"]
     if arm.triggers and arm.triggers.hit_rate:
-        parts.append(f"Where it should fire, it did in {formats.estimate('passed', arm.triggers.hit_rate)}")
+        parts.append(f"Where it should fire, it did in {formats.estimate(PASSED, arm.triggers.hit_rate)}")
     if arm.triggers and arm.triggers.false_fire_rate:
-        parts.append(f"Where it should not, it did in {formats.estimate('passed', arm.triggers.false_fire_rate)}")
+        parts.append(f"Where it should not, it did in {formats.estimate(PASSED, arm.triggers.false_fire_rate)}")
     return Note("Activation", sentences(*parts))
 
 
 def per_protocol(comparison: Comparison) -> Note | None:
-    figure, metric = comparison.per_protocol, comparison.primary
+    figure, metric = comparison.per_protocol, comparison.metric
     if figure is None:
         return None
     text = "There is no figure"
     if figure.effect is not None:
         effect = formats.change(metric, figure.effect, unit=" points")
         text = f"{effect} ({_interval(comparison, metric, figure.ci)}) over {counted(figure.trials, 'trial')}"
-    return Note("Per protocol", sentences(text, f"This is {figure.label}"))
+    return Note("Per protocol", sentences(text, f"This is {figure.label}"), biased=True)
 
 
 def judge(comparison: Comparison) -> Note | None:
@@ -204,7 +201,7 @@ def judge(comparison: Comparison) -> Note | None:
         return None
     text = "No pair was judged"
     if judged.win_rate is not None:
-        rate = formats.estimate("passed", Estimate(value=judged.win_rate, ci=judged.ci))
+        rate = formats.estimate(PASSED, Estimate(value=judged.win_rate, ci=judged.ci))
         pairs = counted(judged.pairs, "pair")
         text = f"{comparison.candidate} won {rate} of {pairs} against {comparison.baseline}; a tie counts half"
     unread = f"{counted(judged.missing, 'pair')} had no readable answer" if judged.missing else None

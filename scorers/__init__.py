@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from scorers.allocation import next_round
     from scorers.analysis import analyze
     from scorers.design import Design
-    from scorers.schedule import next_round
 
 __all__ = ["Design", "analyze", "next_round"]
 
 # Imported on first use, so that the records in this package load without NumPy, pandas or SciPy.
-_HOMES = {"Design": "scorers.design", "analyze": "scorers.analysis", "next_round": "scorers.schedule"}
+_HOMES = {"Design": "scorers.design", "analyze": "scorers.analysis", "next_round": "scorers.allocation"}
 
 
 def __getattr__(name: str) -> Any:

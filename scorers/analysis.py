@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from scorers import confounds, effects, guards
+from scorers.allocation import owed
 from scorers.arms import cost_per_pass_ratio, judge_result, summarise_arm
 from scorers.cautions import cautions
 from scorers.design import Design
 from scorers.result import Analysis, Comparison
-from scorers.schedule import owed
 from scorers.tally import Tally
 from scorers.trial import Judgement
 from scorers.verdict import conclude
@@ -24,6 +24,7 @@ def analyze(design: Design, trials: "DataFrame", judgements: Sequence[Judgement]
     comparisons = [_compare(tally, candidate, judgements, complete) for candidate in range(1, len(design.arms))]
     return Analysis(
         complete=complete,
+        traits=design.traits,
         confounds=list(dict.fromkeys(confound for comparison in comparisons for confound in comparison.confounds)),
         cautions=cautions(tally),
         arms=[summarise_arm(tally, arm) for arm in range(len(design.arms))],
@@ -33,7 +34,7 @@ def analyze(design: Design, trials: "DataFrame", judgements: Sequence[Judgement]
 
 def _compare(tally: Tally, candidate: int, judgements: Sequence[Judgement], complete: bool) -> Comparison:
     design, name = tally.design, str(tally.design.arms[candidate])
-    contrast = tally.contrast(design.primary, candidate)
+    contrast = tally.contrast(design.metric, candidate)
     alpha = contrast.level.alpha if contrast else design.alpha
     regressed = guards.regressed_cases(tally, candidate)
     comparison = Comparison(
@@ -52,6 +53,6 @@ def _compare(tally: Tally, candidate: int, judgements: Sequence[Judgement], comp
         per_protocol=effects.per_protocol(tally, candidate),
         judge=judge_result([judgement for judgement in judgements if judgement.candidate == name], design.alpha),
     )
-    comparison.guards = guards.tripped(tally, candidate, comparison, regressed, complete)
+    comparison.note(*guards.tripped(tally, candidate, comparison, regressed, complete))
     conclude(tally, candidate, comparison, contrast)
     return comparison

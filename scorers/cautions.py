@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scorers.design import CODE_LEVERS
 from scorers.stats.cells import Flags
 from scorers.tally import BASELINE, Tally
-from scorers.trial import RATES
-from scorers.wording import LABELS, counted, hundredths, listed
+from scorers.wording import counted, hundredths, listed
 
 FEW_CASES = 10
 RECORDED_LISTS = {"tampered": "changed protected files", "denied": "had tool calls denied by the set-up"}
@@ -21,13 +19,13 @@ def cautions(tally: Tally) -> list[str]:
         found += _conduct(tally, arm)
     for candidate in range(1, len(design.arms)):
         found += [*_unshared_cases(tally, candidate), *_missing_trials(tally, candidate)]
-        contrast = tally.contrast(design.primary, candidate)
+        contrast = tally.contrast(design.metric, candidate)
         if contrast and contrast.deterministic:
             found.append(
                 f"Every repeat gave the same result, so the evidence is the number of cases "
                 f"({len(contrast.cases)}), not of trials."
             )
-    if design.lever in CODE_LEVERS and len(design.cases) < FEW_CASES:
+    if design.traits.calls_code and len(design.cases) < FEW_CASES:
         found.append(f"With {counted(len(design.cases), 'case')}, fewer than {FEW_CASES}, much goes untested.")
     if (tally.numbers("passed") == 0).any() and not (tally.numbers("passed") > 0).any():
         found.append("No trial passed in any arm. Check that the cases can be solved and that the tests can pass.")
@@ -77,7 +75,7 @@ def _unshared_cases(tally: Tally, candidate: int) -> Iterator[str]:
     for arm in (BASELINE, candidate):
         if names := tally.case_names(~measured[arm] & tally.count().any(0)):
             yield (
-                f"{design.arms[arm]} has no {LABELS[design.primary]} for {counted(len(names), 'case')}, "
+                f"{design.arms[arm]} has no {design.metric.label} for {counted(len(names), 'case')}, "
                 f"left out of its comparison: {listed(names)}."
             )
 
@@ -90,13 +88,13 @@ def _missing_trials(tally: Tally, candidate: int) -> Iterator[str]:
     shared = attempts.all(0)
     if not lost[:, shared].any() or np.isnan(values).all():
         return
-    rate = design.primary in RATES
+    rate = design.metric.is_rate
     least, most = (0, 1) if rate else (np.nanmin(values), np.nanmax(values))
     low, high = (tally.cells(np.nan_to_num(values, nan=fill)).mean[arms][:, shared].mean(1) for fill in (least, most))
     ends = low[1] - high[0], high[1] - low[0]
     span = " to ".join(hundredths(end, "+") if rate else f"{end:+.3g}" for end in ends)
     yield (
         f"{counted(lost[0].sum(), 'trial')} of {design.baseline} and {lost[1].sum()} of {design.arms[candidate]} "
-        f"have no {LABELS[design.primary]}. Depending on how they would have gone, the effect could be {span}"
+        f"have no {design.metric.label}. Depending on how they would have gone, the effect could be {span}"
         f"{' percentage points' if rate else ', if they lay within the range of the others'}."
     )

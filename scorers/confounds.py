@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from scorers.design import TABLE_LEVER
 from scorers.result import Result
 from scorers.wording import listed
 
@@ -16,7 +15,7 @@ BUNDLED = "A CLI brings its own prompts, tools and defaults, so no one of them c
 
 def within(tally: "Tally", candidate: int) -> list[str]:
     """The confounds of one candidate's comparison with the baseline."""
-    design, found = tally.design, []
+    design, traits, found = tally.design, tally.design.traits, []
     names = design.baseline, design.arms[candidate]
     seen = {column: [tally.labels(column, tally.rows(arm)) for arm in (0, candidate)] for column in FACTORS}
     for column, by_arm in seen.items():
@@ -29,14 +28,14 @@ def within(tally: "Tally", candidate: int) -> list[str]:
         if base and other and base != other
     }
     arms = f"{names[0]} and {names[1]}"
-    if "cli" in differing or design.lever == "cli":
+    if "cli" in differing or traits.sets == "cli":
         bundle = [differing.get("cli", "CLI"), *([differing["model"]] if "model" in differing else [])]
         return [*found, f"{arms} differ in {' and '.join(bundle)}. {BUNDLED}"]
     factors = list(differing.values())
-    if design.lever not in (None, TABLE_LEVER) and not (design.lever == "model" and "model" in differing):
-        if design.lever == "none" and factors:
+    if design.lever and not traits.imported and traits.sets not in differing:
+        if traits.identical and factors:
             return [*found, f"{arms} should be identical, but differ in {' and '.join(factors)}."]
-        factors.insert(0, str(design.lever))
+        factors.insert(0, design.lever)
     if len(factors) > 1:
         found.append(f"{arms} differ in more than one thing: {' and '.join(factors)}.")
     return found
@@ -60,7 +59,7 @@ def across(jobs: Sequence[Result]) -> list[str]:
 def _factors(job: Result) -> Mapping[str, frozenset[str]]:
     settings = (f"{label}={value}" for setting in job.settings.values() for label, value in setting.items())
     # A model or a CLI that the lever sets is counted once, under its own name.
-    lever = [] if job.lever == TABLE_LEVER else [job.lever, *([] if job.lever in FACTORS else settings)]
+    lever = [] if job.traits.imported else [job.lever, *([] if job.traits.sets else settings)]
     return {
         "CLI": frozenset(cli for arm in job.arms for cli in arm.clis),
         "model": frozenset(model for arm in job.arms for model in arm.models),

@@ -4,13 +4,26 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral, Real
+from typing import Literal
 
-from scorers.trial import METRICS, RATES
+from msgspec import Struct
+from msgspec.structs import replace
+
+from scorers.metrics import METRICS, VALUE, Metric
 
 ALPHA = 0.05
-CODE_LEVERS = ("function", "ref")
-TABLE_LEVER = "table"  # trials made elsewhere: no number of them was planned, so none is owed
+MAX_TRIALS = 200_000
+
+
+class Traits(Struct, frozen=True, omit_defaults=True):
+    """What a lever says of itself, so that nothing else need know it by name."""
+
+    calls_code: bool = False  # no agent runs, so repeats may all agree
+    sets: Literal["cli", "model"] | None = None  # what the trials record that it is meant to change
+    identical: bool = False  # its arms are meant to be the same
+    imported: bool = False  # the trials were made elsewhere: no number of them was planned, so none is owed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +38,8 @@ class Design:
     seed: int = 0
     direction: str | None = None  # "lower" or "higher": which way `value` is better; higher unless told
     lever: str | None = None  # the factor that is meant to differ; None where that is not known
+    traits: Traits = field(default_factory=Traits)
+    further_metrics: Sequence[Metric] = ()  # beside the built-in ones
     should_activate: Mapping[str, bool] = field(default_factory=dict)  # by case
     passing_at_base: Sequence[str] = ()  # cases whose tests pass with no work done
 
@@ -37,11 +52,12 @@ class Design:
             raise ValueError(f"k is {self.k!r}. Set it to a whole number of trials, 1 or more.")
         if self.stop not in ("fixed", "early"):
             raise ValueError(f"stop is {self.stop!r}. Choose fixed or early.")
-        if self.primary not in METRICS:
-            raise ValueError(f"primary is {self.primary!r}, which is no metric. Choose one of: {', '.join(METRICS)}.")
+        if self.primary not in self.metrics:
+            known = ", ".join(self.metrics)
+            raise ValueError(f"primary is {self.primary!r}, which is no metric. Choose one of: {known}.")
         if not isinstance(self.margin, Real) or not 0 < self.margin < math.inf:
             raise ValueError(f"margin is {self.margin!r}. Set it above 0, such as 0.1.")
-        if self.primary in RATES and self.margin >= 1:
+        if self.metric.is_rate and self.margin >= 1:
             raise ValueError(f"margin is {self.margin!r}, but {self.primary} is a rate. Write 10 points as 0.1.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise ValueError(f"seed is {self.seed!r}. Set it to a whole number, 0 or more.")
@@ -57,8 +73,15 @@ class Design:
         """The error rate allowed to each comparison."""
         return ALPHA / len(self.candidates)
 
-    def lower_is_better(self, metric: str) -> bool:
-        return self.direction == "lower" if metric == "value" else metric not in RATES
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        value = replace(VALUE, direction="lower") if self.direction == "lower" else VALUE
+        return METRICS | {metric.name: metric for metric in (value, *self.further_metrics)}
+
+    @property
+    def metric(self) -> Metric:
+        """The primary one."""
+        return self.metrics[self.primary]
 
 
 def _check_names(key: str, names: Sequence[str]) -> None:

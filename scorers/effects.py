@@ -8,13 +8,13 @@ import pingouin
 from scipy import stats
 
 from scorers.design import ALPHA
+from scorers.metrics import Metric
 from scorers.result import CaseEffect, EffectSize, Interval, Look, MetricEffect, PerProtocol
 from scorers.stats import rates
 from scorers.stats.cells import Flags, Floats, Pair
 from scorers.stats.means import ROUNDING, MeanDifference
 from scorers.stats.stopping import Level
 from scorers.tally import BASELINE, Contrast, Tally
-from scorers.trial import METRICS, RATES
 
 MOST_LOOKS_SHOWN = 50
 
@@ -30,12 +30,12 @@ def bounds(low: float | Floats, high: float | Floats) -> Interval | None:
 def metric_effects(tally: Tally, candidate: int) -> dict[str, MetricEffect]:
     """The primary metric, measured or not, then the others that both arms have."""
     design = tally.design
-    effects = {design.primary: MetricEffect(baseline=None, candidate=None, effect=None, ci=None)}
-    for metric in METRICS:
+    effects = {design.primary: MetricEffect(metric=design.metric, baseline=None, candidate=None, effect=None, ci=None)}
+    for name, metric in design.metrics.items():
         if contrast := tally.contrast(metric, candidate):
-            effects[metric] = _metric_effect(tally, contrast, candidate)
+            effects[name] = _metric_effect(tally, contrast, candidate)
     for name, effect in effects.items():
-        effect.secondary, effect.lower_is_better = name != design.primary, design.lower_is_better(name)
+        effect.secondary, effect.lower_is_better = name != design.primary, effect.metric.lower_is_better
     secondary = [effect for effect in effects.values() if effect.secondary and effect.p is not None]
     for effect, p in zip(secondary, holm([effect.p or 0.0 for effect in secondary]), strict=True):
         effect.p = float(p)
@@ -49,8 +49,8 @@ def holm(p: Sequence[float] | Floats) -> Floats:
     return np.asarray(pingouin.multicomp(np.asarray(p), method="holm")[1] if len(p) else [])
 
 
-def interval(metric: str, pair: Pair, level: Level) -> tuple[Floats, Floats]:
-    if metric in RATES:
+def interval(metric: Metric, pair: Pair, level: Level) -> tuple[Floats, Floats]:
+    if metric.is_rate:
         return rates.interval(pair, level.alpha, level.continuity)
     return MeanDifference(pair).interval(level.alpha)
 
@@ -59,7 +59,7 @@ def case_effects(tally: Tally, contrast: Contrast, regressed: Flags) -> list[Cas
     """Each case with its own plain 95% interval, which is not corrected for the number of cases or looks."""
     pair = contrast.pair
     low, high = interval(contrast.metric, pair.by_case(), Level(ALPHA))
-    saturated = (pair.differences == 0) & np.isin(pair.baseline.mean, (0, 1)) & (contrast.metric in RATES)
+    saturated = (pair.differences == 0) & np.isin(pair.baseline.mean, (0, 1)) & (contrast.metric.is_rate)
     return [
         CaseEffect(
             case_id=str(tally.design.cases[case]),
@@ -82,7 +82,7 @@ def looks(tally: Tally, candidate: int) -> list[Look]:
     found = []
     for end in ends[::-1][:: math.ceil(len(ends) / MOST_LOOKS_SHOWN)][::-1]:
         rows = compared & (rounds <= end)
-        if contrast := tally.contrast(tally.design.primary, candidate, rows):
+        if contrast := tally.contrast(tally.design.metric, candidate, rows):
             ci = bounds(*interval(contrast.metric, contrast.pair, contrast.level))
             found.append(Look(round=int(end), trials=int(rows.sum()), effect=float(contrast.pair.effect), ci=ci))
     return found
@@ -93,7 +93,7 @@ def per_protocol(tally: Tally, candidate: int) -> PerProtocol | None:
     if np.isnan(activated).all():
         return None
     fired = activated == 1
-    contrast = tally.contrast(tally.design.primary, candidate, fired | tally.rows(BASELINE))
+    contrast = tally.contrast(tally.design.metric, candidate, fired | tally.rows(BASELINE))
     if contrast is None:
         return PerProtocol(trials=int(fired.sum()), effect=None, ci=None)
     ci = bounds(*interval(contrast.metric, contrast.pair, contrast.level))
@@ -104,13 +104,14 @@ def _metric_effect(tally: Tally, contrast: Contrast, candidate: int) -> MetricEf
     pair, level = contrast.pair, contrast.level
     ci = bounds(*interval(contrast.metric, pair, level))
     effect = MetricEffect(
+        metric=contrast.metric,
         baseline=float(pair.baseline.average),
         candidate=float(pair.candidate.average),
         effect=float(pair.effect),
         ci=ci,
         ci_new_cases=_new_cases(contrast, ci),
     )
-    if contrast.metric in RATES:
+    if contrast.metric.is_rate:
         p = finite(rates.p_value(pair, level.continuity))
         h = 2 * np.arcsin(np.sqrt(pair.candidate.average)) - 2 * np.arcsin(np.sqrt(pair.baseline.average))
         effect.effect_size = EffectSize(name="cohen_h", value=finite(h))
@@ -137,12 +138,12 @@ def _new_cases(contrast: Contrast, ci: Interval | None) -> Interval | None:
         wider = bounds(*interval(contrast.metric, pair.once(), contrast.level))
     if wider is None:
         return None
-    limit = 1.0 if contrast.metric in RATES else math.inf
+    limit = 1.0 if contrast.metric.is_rate else math.inf
     return max(-limit, min(wider[0], ci[0])), min(limit, max(wider[1], ci[1]))
 
 
 def _hedges_g(tally: Tally, contrast: Contrast, candidate: int) -> float | None:
-    values = tally.numbers(contrast.metric)
+    values = tally.numbers(contrast.metric.name)
     usable = ~np.isnan(values) & np.isin(tally.case, contrast.cases)
     samples = [np.sort(values[usable & (tally.arm == arm)]) for arm in (candidate, BASELINE)]
     if min(map(len, samples)) < 2 or not any(map(np.ptp, samples)):  # pingouin gives such input a huge size

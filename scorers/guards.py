@@ -1,16 +1,17 @@
 """Findings that keep a candidate from KEEP, whatever its verdict."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import stats
 
-from scorers.design import CODE_LEVERS
 from scorers.effects import holm
-from scorers.result import Comparison
+from scorers.metrics import PASSED
+from scorers.result import Comparison, Finding
 from scorers.stats.cells import Flags, Floats
 from scorers.stats.means import MeanDifference
 from scorers.tally import BASELINE, Contrast, Tally
-from scorers.trial import RATES
-from scorers.wording import LABELS, counted, listed, size
+from scorers.wording import counted, listed, size
 
 MOST_COST_PER_PASS = 2.0
 
@@ -18,49 +19,55 @@ MOST_COST_PER_PASS = 2.0
 def regressed_cases(tally: Tally, candidate: int) -> Flags:
     """By case, whether it trips the guard on single cases."""
     design = tally.design
-    if design.lever in CODE_LEVERS:
+    if design.traits.calls_code:
         outcome = tally.column("outcome")
         unclassed_failure = np.isin(outcome, np.array([None])) & (tally.numbers("passed") == 0)
         bad = tally.count(tally.scored & ((outcome == "wrong") | (outcome == "fail") | unclassed_failure))
         return np.asarray((bad[candidate] > 0) & (bad[BASELINE] == 0) & (tally.count(tally.scored)[BASELINE] > 0))
     regressed = np.zeros(len(design.cases), bool)
-    for metric in {design.primary, "passed"}:
+    for metric in {design.metric, PASSED}:
         if contrast := tally.contrast(metric, candidate):
-            worse = contrast.pair.differences * (-1 if design.lower_is_better(metric) else 1) < 0
+            worse = contrast.pair.differences * metric.sign < 0
             regressed[contrast.cases] |= worse & (holm(_case_p(contrast, worse)) < contrast.level.alpha)
     return regressed
 
 
-def tripped(tally: Tally, candidate: int, comparison: Comparison, regressed: Flags, complete: bool) -> list[str]:
-    design, metrics, found = tally.design, comparison.metrics, []
+def tripped(
+    tally: Tally, candidate: int, comparison: Comparison, regressed: Flags, complete: bool
+) -> Iterator[Finding]:
+    design = tally.design
     if names := tally.case_names(regressed):
-        where = f"{counted(len(names), 'case')}: {listed(names)}"
-        if design.lever in CODE_LEVERS:
-            found.append(f"The candidate answers wrongly or fails where the baseline never does, on {where}.")
-        else:
-            found.append(f"The candidate is clearly worse on {where}.")
-    passed = metrics.get("passed")
-    if design.primary != "passed" and passed and passed.ci and passed.ci[0] < -design.margin:
-        found.append(
-            f"The pass rate may be lower by as much as {size('passed', passed.ci[0])}, which is more than the margin. "
-            "An arm can look cheap by giving up."
+        fault = (
+            "answers wrongly or fails where the baseline never does,"
+            if design.traits.calls_code
+            else "is clearly worse"
         )
-    found += _uneven_missing(tally, candidate)
-    for check in ("lint", "build"):
-        if (effect := metrics.get(check)) and effect.effect and effect.ci and effect.ci[1] < 0:
-            found.append(f"The {LABELS[check]} is clearly lower, by {size(check, effect.effect)}.")
+        yield Finding("case_worse", f"The candidate {fault} on {counted(len(names), 'case')}: {listed(names)}.")
+    passed = comparison.metrics.get(PASSED.name)
+    if design.metric != PASSED and passed and passed.ci and passed.ci[0] < -design.margin:
+        yield Finding(
+            "pass_rate_lower",
+            f"The pass rate may be lower by as much as {size(PASSED, passed.ci[0])}, which is more than the margin. "
+            "An arm can look cheap by giving up.",
+        )
+    yield from _uneven_missing(tally, candidate)
+    for metric in design.metrics.values():
+        effect = comparison.metrics.get(metric.name) if metric.guards else None
+        if effect and effect.effect and effect.ci and all(metric.sign * end < 0 for end in effect.ci):
+            way, share = "lower" if effect.effect < 0 else "higher", effect.relative or effect.effect
+            yield Finding("metric_worse", f"The {metric.label} is clearly {way}, by {size(metric, share)}.")
     ratio = comparison.cost_per_pass_ratio
     if ratio and ratio.ci and ratio.ci[0] > MOST_COST_PER_PASS:
-        found.append(f"The cost for each pass has clearly more than doubled: {ratio.value:.1f} times the baseline's.")
+        text = f"The cost for each pass has clearly more than doubled: {ratio.value:.1f} times the baseline's."
+        yield Finding("cost_doubled", text)
     if not complete:
-        found.append("The run is incomplete.")
-    return found
+        yield Finding("incomplete", "The run is incomplete.")
 
 
 def _case_p(contrast: Contrast, worse: Flags) -> Floats:
     """Two-sided, for the cases that look worse: Fisher's exact test for rates."""
     pair, p = contrast.pair[worse], np.ones(len(worse))
-    if contrast.metric in RATES:
+    if contrast.metric.is_rate:
         passes0, passes1 = (np.rint(arm.mean * arm.n) for arm in (pair.baseline, pair.candidate))
         p[worse] = 2 * stats.hypergeom.cdf(
             passes1, pair.baseline.n + pair.candidate.n, passes0 + passes1, pair.candidate.n
@@ -70,7 +77,7 @@ def _case_p(contrast: Contrast, worse: Flags) -> Floats:
     return np.fmin(p, 1)
 
 
-def _uneven_missing(tally: Tally, candidate: int) -> list[str]:
+def _uneven_missing(tally: Tally, candidate: int) -> list[Finding]:
     """Scored trials with no primary value. Any gap between the arms counts, as the lost ones may be the worst."""
     design = tally.design
     lacking = tally.count(tally.scored & np.isnan(tally.numbers(design.primary))).sum(1)
@@ -78,4 +85,5 @@ def _uneven_missing(tally: Tally, candidate: int) -> list[str]:
     if lacking[BASELINE] * scored[candidate] == lacking[candidate] * scored[BASELINE]:
         return []
     shares = [f"{lacking[arm]} of {scored[arm]} trials of {design.arms[arm]}" for arm in (BASELINE, candidate)]
-    return [f"The {LABELS[design.primary]} is missing more often in one arm: in {shares[0]} and {shares[1]}."]
+    text = f"The {design.metric.label} is missing more often in one arm: in {shares[0]} and {shares[1]}."
+    return [Finding("missing_unevenly", text)]

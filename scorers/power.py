@@ -13,7 +13,6 @@ from scipy.special import ndtri
 from scorers.design import Design
 from scorers.stats.cells import Floats, last_true
 from scorers.stats.simulation import Truth, simulate
-from scorers.trial import RATES
 
 LIKELY = 0.8
 MOST_K = 10_000
@@ -49,7 +48,7 @@ def power(design: Design, effect: float, assumed: Assumptions = USUAL, runs: int
     per_round = len(design.cases) * design.k / (cases * rounds)
     baseline = np.quantile(assumed.means, (np.arange(cases) + 0.5) / cases, method="inverted_cdf")
     truth = Truth(baseline, _improved(design, baseline, effect), (assumed.sigma, assumed.sigma))
-    sign = -1 if design.lower_is_better(design.primary) else 1
+    sign = design.metric.sign
     better, equivalent, ended = 0, 0, np.zeros(rounds + 1)
     for ending in simulate(replace(design, k=rounds), truth, runs, per_round=per_round):
         better += int((ending.different & (sign * ending.pair.effect > 0)).sum())
@@ -77,23 +76,23 @@ def needed(design: Design, effect: float, assumed: Assumptions = USUAL) -> Power
 
 def headroom(design: Design, assumed: Assumptions) -> float:
     """The largest improvement worth asking about."""
-    if design.primary in RATES:
+    if design.metric.is_rate:
         return 1 - float(np.mean(assumed.means))
-    return 0.99 if design.lower_is_better(design.primary) else 10.0
+    return 0.99 if design.metric.lower_is_better else 10.0
 
 
 def _improved(design: Design, baseline: Floats, effect: float) -> Floats:
     """A rate rises alike on every case, as far as each has room."""
-    if design.primary in RATES:
+    if design.metric.is_rate:
         rise = last_true(lambda rise: np.asarray(np.minimum(rise, 1 - baseline).mean() <= effect), 0, 1)
         return np.minimum(baseline + rise, 1)
-    return baseline * (1 - effect if design.lower_is_better(design.primary) else 1 + effect)
+    return baseline * (1 - effect if design.metric.lower_is_better else 1 + effect)
 
 
 def _effect_for_one_trial(design: Design, assumed: Assumptions) -> float:
     """The textbook formula, as the start of a search."""
     means = np.asarray(assumed.means)
-    variance = max(np.mean(means * (1 - means)), 0.05) if design.primary in RATES else math.expm1(assumed.sigma**2)
+    variance = max(np.mean(means * (1 - means)), 0.05) if design.metric.is_rate else math.expm1(assumed.sigma**2)
     for_looks = 1.25 if design.stop == "early" else 1
     return float(for_looks * (ndtri(LIKELY) - ndtri(design.alpha / 2)) * math.sqrt(2 * max(variance, 1e-6)))
 

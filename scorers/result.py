@@ -1,15 +1,33 @@
 """The shape of `result.json`, from which its JSON Schema is made. `docs/results.md` explains the fields."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 from msgspec import Struct
 
+from scorers.design import Design, Traits
+from scorers.metrics import Metric
 from scorers.trial import Judgement
 
 Verdict = Literal["better", "worse", "equivalent", "inconclusive", "suggestive"]
 Decision = Literal["KEEP", "REVERT", "REVIEW"]
 Interval = tuple[float, float]
+ReasonKind = Literal[
+    "effect",
+    "within_margin",
+    "blind",
+    "unsettled",
+    "these_cases_only",
+    "stopped_early",
+    "confounded",
+    "cost",
+    "guarded",
+    "other_reason",
+]
+GuardKind = Literal[
+    "case_worse", "pass_rate_lower", "missing_unevenly", "metric_worse", "cost_doubled", "incomplete", "other_guard"
+]
+StopCause = Literal["interrupted", "budget", "failure"]
 
 
 class Record(Struct, kw_only=True):
@@ -36,6 +54,7 @@ class EffectSize(Record, kw_only=True):
 class MetricEffect(Record, kw_only=True):
     """Candidate minus baseline on one metric, each case weighing the same."""
 
+    metric: Metric
     baseline: float | None
     candidate: float | None
     effect: float | None
@@ -89,6 +108,13 @@ class JudgeResult(Record, kw_only=True):
     cost_usd: float | None = None
 
 
+class Finding(Struct, frozen=True):
+    """A reason for a decision, or a guard that tripped. Programs go by `kind`, and people by `text`."""
+
+    kind: ReasonKind | GuardKind
+    text: str
+
+
 class Comparison(Record, kw_only=True):
     """One candidate against the baseline."""
 
@@ -101,6 +127,7 @@ class Comparison(Record, kw_only=True):
     ci_level: float
     metrics: dict[str, MetricEffect]
     guards: list[str] = []  # those that tripped, as sentences
+    findings: list[Finding] = []  # the reasons and the guards, each with its kind
     confounds: list[str] = []
     cases: list[CaseEffect] = []
     looks: list[Look] = []
@@ -108,6 +135,20 @@ class Comparison(Record, kw_only=True):
     next_k: int | None = None  # the k of a fresh experiment that would be likely to settle an inconclusive one
     per_protocol: PerProtocol | None = None
     judge: JudgeResult | None = None
+
+    @property
+    def primary_effect(self) -> MetricEffect:
+        return self.metrics[self.primary]
+
+    @property
+    def metric(self) -> Metric:
+        """The primary one."""
+        return self.primary_effect.metric
+
+    def note(self, *findings: Finding) -> None:
+        for finding in findings:
+            self.findings.append(finding)
+            (self.guards if finding.kind in get_args(GuardKind) else self.reasons).append(finding.text)
 
 
 class Triggers(Record, kw_only=True):
@@ -148,6 +189,7 @@ class Analysis(Record, kw_only=True):
     cautions: list[str]
     arms: list[ArmSummary]
     comparisons: list[Comparison]
+    traits: Traits = Traits()  # the lever's
 
 
 class CaseSummary(Record, kw_only=True):
@@ -161,6 +203,27 @@ class CaseSummary(Record, kw_only=True):
     why: str | None = None
     adversarial: bool = False
     should_activate: bool | None = None
+
+
+class Manifest(Record, kw_only=True, omit_defaults=True):
+    """What it takes to get a result again."""
+
+    source: str | None = None  # of trials that were made elsewhere
+    seed: int | None = None
+    primary: str | None = None
+    timeout: float | None = None
+    max_turns: int | None = None
+    workers: int | None = None
+    budget_usd: float | None = None
+    base_commits: list[str] = []
+    skill_sha256: dict[str, str] = {}  # this and the next two by arm
+    instructions_sha256: dict[str, str] = {}
+    code: dict[str, str] = {}
+    clis: list[str] = []
+    cli_versions: list[str] = []
+    models: list[str] = []
+    versions: dict[str, str] = {}
+    design: Design | None = None  # likewise only for trials made elsewhere, which have no spec
 
 
 class Result(Analysis, kw_only=True):
@@ -179,13 +242,14 @@ class Result(Analysis, kw_only=True):
     hypothesis: str | None = None
     sweep_id: str | None = None
     stopped: str | None = None  # why an incomplete run ended
+    stop_cause: StopCause | None = None
     spent_usd: float | None = None  # retries and the judge included
     cost_estimated: bool = False
     settings: dict[str, dict[str, str]] = {}  # by arm: what the lever set, as label and value
     cases: list[CaseSummary] = []
     judgements: list[Judgement] = []
     commands: dict[str, str] = {}  # those that apply of "repeat", "resume" and "settle"
-    manifest: dict[str, Any] = {}
+    manifest: Manifest = msgspec.field(default_factory=Manifest)
 
     def is_any_of(self, words: tuple[str, ...]) -> bool:
         """Whether some candidate's verdict or decision is among the words."""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scorers.design import CODE_LEVERS, Design
+from scorers.design import Design
+from scorers.metrics import Metric
 from scorers.stats.cells import Cells, Flags, Floats, Pair, summarise
 from scorers.stats.stopping import Level
 
@@ -63,9 +64,9 @@ class Tally:
         rows = ~np.isnan(values)
         return summarise((self.arm * self.shape[1] + self.case)[rows], values[rows], self.shape)
 
-    def contrast(self, metric: str, candidate: int, rows: Flags | None = None) -> "Contrast | None":
+    def contrast(self, metric: Metric, candidate: int, rows: Flags | None = None) -> "Contrast | None":
         """None where no case has the metric in both arms."""
-        values = self.numbers(metric)
+        values = self.numbers(metric.name)
         cells = self.cells(values if rows is None else np.where(rows, values, np.nan))
         shared = np.flatnonzero((cells.n[BASELINE] > 0) & (cells.n[candidate] > 0))
         if not len(shared):
@@ -81,9 +82,9 @@ class Tally:
 class Contrast:
     """One metric in the baseline and one candidate, over the cases that both have measured."""
 
-    def __init__(self, design: Design, metric: str, cases: NDArray[np.intp], pair: Pair) -> None:
+    def __init__(self, design: Design, metric: Metric, cases: NDArray[np.intp], pair: Pair) -> None:
         self.metric, self.cases, self.pair = metric, cases, pair
         repeated = max(pair.baseline.n.max(), pair.candidate.n.max()) > 1
         # Repeats that agree make the effect on these cases certain, and add nothing about any other case.
-        self.deterministic = bool(design.lever in CODE_LEVERS and repeated and pair.constant)
+        self.deterministic = bool(design.traits.calls_code and repeated and pair.constant)
         self.level = Level.of(design, pair)

@@ -1,23 +1,24 @@
 """One trial as it is stored, and the metrics that it carries. What was not measured is None, never 0."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
+from scorers.metrics import METRICS
+
 Status = Literal["completed", "timeout", "limit", "crashed", "error"]
 Outcome = Literal["pass", "wrong", "inconclusive", "fail"]
-Metric = Literal[
-    "passed", "lint", "build", "diff_lines", "cost_usd", "input_tokens", "output_tokens", "turns", "seconds", "value"
-]
-METRICS: tuple[Metric, ...] = get_args(Metric)
-RATES: tuple[Metric, ...] = ("passed", "lint", "build")
 
-# What a trial's folder may hold.
-DIFF_FILE = "diff.patch"
-TRANSCRIPT_FILE = "transcript.txt"
-STDOUT_FILE = "stdout.log"
-STDERR_FILE = "stderr.log"
-CHECK_LOGS = {"passed": "test.log", "lint": "lint.log", "build": "build.log"}
+
+class TrialKey(NamedTuple):
+    """Names one trial of an experiment."""
+
+    case_id: str
+    arm: str
+    round: int
+
+    def __str__(self) -> str:
+        return f"{self.case_id} · {self.arm} · {self.round}"
 
 
 class Trial(Struct, kw_only=True, omit_defaults=True):
@@ -40,6 +41,7 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     turns: int | None = None
     seconds: float | None = None
     value: float | None = None
+    grades: dict[str, float] = {}  # by name, the metrics that have no field here
     answer: str | None = None  # what a function or ref arm answered, as text
     activated: bool | None = None  # the agent used the arm's skill
     skill_loaded: bool | None = None  # the CLI offered the arm's skill to the model
@@ -52,8 +54,12 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     folder: str | None = None  # relative to the experiment's folder
 
     @property
-    def key(self) -> tuple[str, str, int]:
-        return self.case_id, self.arm, self.trial
+    def key(self) -> TrialKey:
+        return TrialKey(self.case_id, self.arm, self.trial)
+
+    def measure(self, metric: str) -> float | None:
+        value: float | None = getattr(self, metric) if metric in METRICS else self.grades.get(metric)
+        return value
 
 
 class Judgement(Struct, kw_only=True):
@@ -69,4 +75,6 @@ class Judgement(Struct, kw_only=True):
 
 def columns(trials: list[Trial]) -> dict[str, list[Any]]:
     """The trials by column, as `pandas.DataFrame` takes them."""
-    return {name: [getattr(trial, name) for trial in trials] for name in Trial.__struct_fields__}
+    fields = {name: [getattr(trial, name) for trial in trials] for name in Trial.__struct_fields__}
+    graded = dict.fromkeys(name for grades in fields.pop("grades") for name in grades)
+    return fields | {name: [trial.measure(name) for trial in trials] for name in graded}

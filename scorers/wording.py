@@ -2,20 +2,8 @@
 
 from collections.abc import Sequence
 
-from scorers.trial import RATES
+from scorers.metrics import Metric
 
-LABELS = {
-    "passed": "pass rate",
-    "lint": "lint pass rate",
-    "build": "build pass rate",
-    "diff_lines": "diff size",
-    "cost_usd": "cost",
-    "input_tokens": "input token count",
-    "output_tokens": "output token count",
-    "turns": "number of turns",
-    "seconds": "time",
-    "value": "value",
-}
 MOST_NAMES = 5
 
 
@@ -33,10 +21,10 @@ def hundredths(share: float, sign: str = "") -> str:
     return f"{100 * share + 0.0:{sign}.{1 if 0 < abs(share) < 0.095 else 0}f}"
 
 
-def size(metric: str, share: float) -> str:
+def size(metric: Metric, share: float) -> str:
     """A difference in a rate, or a relative change in any other metric."""
     return hundredths(abs(share)) + unit(metric)
 
 
-def unit(metric: str) -> str:
-    return " percentage points" if metric in RATES else "%"
+def unit(metric: Metric) -> str:
+    return " percentage points" if metric.is_rate else "%"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.orchestration.server import Address, own_server, point_client_at
+from pipelines.server.connection import Address, own_server, point_client_at
 from tests.lab import Lab
 
 # Prefect reads its settings once, on import, so the address is fixed before any test module loads.
@@ -22,6 +22,13 @@ os.environ.update(XDG_STATE_HOME=f"{HOME}/state", XDG_CACHE_HOME=f"{HOME}/cache"
 os.environ["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"  # a version manager's `python3` is slow
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 point_client_at(Address(f"http://127.0.0.1:{LISTENER.getsockname()[1]}/api", AUTH))
+
+
+def pytest_collection_modifyitems(items):
+    """The quick tier has no Prefect server, browser, or agent CLI with its scripted model."""
+    for item in items:
+        if {"prefect_server", "tab", "server"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_unconfigure():

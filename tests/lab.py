@@ -16,9 +16,9 @@ import pytest
 import yaml
 
 from pipelines.cli import main
-from pipelines.files import unpack
-from pipelines.git import OWN_CONFIG
 from pipelines.store import Store
+from pipelines.system.files import unpack
+from pipelines.system.git import OWN_CONFIG
 
 ROOT = Path(__file__).parent.parent
 SKILL = "---\nname: careful\ndescription: Use when fixing a bug.\n---\nCheck the edge cases.\n"
@@ -138,9 +138,12 @@ class Lab:
             **(streams | options),
         )
 
-    def restore_version_1(self):
-        with (ROOT / "tests/pipelines/results-version-1.tar.gz").open("rb") as archive:
+    def restore_version_1(self, name="results"):
+        """A results folder that 0.1.0 wrote in /srv/project, as though this folder were that one."""
+        with (ROOT / f"tests/pipelines/{name}-version-1.tar.gz").open("rb") as archive:
             unpack(archive, self.out)
+        for plan in self.out.glob("experiments/*/plan.json"):
+            plan.write_text(plan.read_text().replace("/srv/project", str(self.folder)))
 
     def sql(self, query):
         return Store(self.out).query(query)

@@ -1,11 +1,14 @@
 import ast
 import json
+import re
 import subprocess
 import sys
 
+import grimp
 import pytest
 
-from pipelines.cli import COMMANDS
+from pipelines.commands.usage import COMMANDS
+from pipelines.spec.composition import kinds
 from scorers.result import json_schema
 from tests.lab import ROOT
 
@@ -48,3 +51,43 @@ assert not {HEAVY} & set(sys.modules), {HEAVY} & set(sys.modules)
 def test_the_published_schema_is_that_of_the_records():
     """To mend a failure, write `json_schema()` to that file."""
     assert json.loads((ROOT / "docs/result.schema.json").read_text()) == json.loads(json.dumps(json_schema()))
+
+
+def sources(*packages):
+    files = (file for package in packages for file in (ROOT / package).rglob("*.py"))
+    return {".".join(file.relative_to(ROOT).with_suffix("").parts): ast.parse(file.read_bytes()) for file in files}
+
+
+def test_at_most_five_modules_stand_loose():
+    assert len(list((ROOT / "pipelines").glob("*.py"))) <= 5
+
+
+def test_a_function_imports_a_module_of_ours_only_to_put_off_a_heavy_library():
+    graph = grimp.build_graph(*MAY_IMPORT, include_external_packages=True, cache_dir=None)
+    late = [
+        (module, node)
+        for module, tree in sources("pipelines", "reports", "scorers").items()
+        for function in ast.walk(tree)
+        if isinstance(function, ast.FunctionDef)
+        for node in ast.walk(function)
+        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] in MAY_IMPORT
+    ]
+    assert late
+    for module, node in late:
+        imported = {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)} & graph.modules
+        assert any(graph.find_upstream_modules(name) & HEAVY for name in imported), (module, node.module)
+
+
+def test_no_kind_of_lever_or_agent_is_tested_by_name():
+    def names_a_kind(node):
+        return isinstance(node, ast.Constant) and node.value in (*kinds("lever"), *kinds("agent"), "table")
+
+    tested = [
+        (module, ast.unparse(node))
+        for module, tree in sources("pipelines", "reports", "scorers").items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Compare)
+        and any(names_a_kind(part) for side in (node.left, *node.comparators) for part in getattr(side, "elts", [side]))
+        and re.search(r"\b(lever|agent)\b", ast.unparse(node))
+    ]
+    assert tested == []

@@ -3,13 +3,13 @@
 import argparse
 import re
 import shlex
-from importlib import import_module
 
 import pytest
 import yaml
 
 from conf.schema import Spec, TaskSpec
-from pipelines.cli import COMMANDS
+from pipelines.cli import main
+from pipelines.commands.usage import COMMANDS
 from pipelines.spec import load_jobs
 from tests.lab import ROOT, SKILL, commit, write
 
@@ -71,7 +71,7 @@ def test_every_command_line_parses(offline_lab, monkeypatch):
     assert len({line[0] for line in lines}) >= 10
     for name, *arguments in lines:
         with pytest.raises(Parsed) as parsed:
-            import_module(f"pipelines.commands.{name}").main(arguments)
+            main([name, *arguments])
         if overrides := [
             word for word in getattr(parsed.value.args[0], "overrides", ()) if not word.startswith("spec=")
         ]:

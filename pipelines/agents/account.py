@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 from pipelines.agents.base import AgentRun
 from pipelines.agents.events import Json, events
 from pipelines.agents.pricing import Tokens, list_price
-from pipelines.processes import Finished, tail
+from pipelines.system.supervisor import Finished, tail
 from scorers.trial import Status
 
 MOST_DENIALS = 20

@@ -9,8 +9,11 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from conf.schema import AgentSpec
-from pipelines.processes import Finished, Supervisor, is_secret, user_environment
-from scorers.trial import STDERR_FILE, STDOUT_FILE, Status
+from pipelines.sandboxes import Policy, Sandbox
+from pipelines.system.environment import is_secret, user_environment
+from pipelines.system.supervisor import NOTHING, Finished, Supervisor
+from scorers.layout import STDERR_FILE, STDOUT_FILE
+from scorers.trial import Status
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,13 @@ class Attempt:
     unreadable: tuple[Path, ...] = ()  # may contain the folders above, which stay reachable
     env: Mapping[str, str] = field(default_factory=dict)  # over the user's, to point tools at the workspace
     seed: int = 0
+
+    def policy(self, env: Mapping[str, str]) -> Policy:
+        return Policy(workspace=self.workspace, scratch=self.scratch, env=env, unreadable=self.unreadable)
+
+    def launch(self, sandbox: Sandbox, argv: Sequence[str], policy: Policy, stdin: Path = NOTHING) -> Finished:
+        streams = {"stdin": stdin, "stdout": self.stdout, "stderr": self.stderr}
+        return sandbox.run(argv, policy, self.supervisor, timeout=self.timeout, **streams)
 
     @property
     def stdout(self) -> Path:
@@ -64,6 +74,7 @@ class Agent(ABC):
     """A kind of agent. One instance serves many threads, so it keeps nothing about an attempt."""
 
     instructions_file: ClassVar[str] = "AGENTS.md"
+    installs: ClassVar[tuple[str, ...]] = ("skill", "instructions")  # the kinds of addition that it can be given
     simulated: ClassVar[bool] = False
 
     def __init__(self, spec: AgentSpec) -> None:
@@ -79,9 +90,19 @@ class Agent(ABC):
         """Where in the workspace it installs a skill, if there at all. Git and the diff overlook these."""
         return ()
 
+    @property
+    def sandbox(self) -> Sandbox | None:
+        """The one of leverlab's that holds its commands."""
+        return None
+
+    def describe(self) -> str:
+        """For `doctor`, once `check` has passed."""
+        return "it can be started"
+
     def secrets(self) -> list[str]:
         """Values to keep out of stored logs."""
-        return [value for name, value in (user_environment() | self.spec.env).items() if is_secret(name)]
+        given = user_environment() | self.spec.env | self.spec.options
+        return [value for name, value in given.items() if is_secret(name) and isinstance(value, str)]
 
     @abstractmethod
     def check(self, *, max_turns: int | None, needs_cost: bool) -> list[str]:

@@ -9,7 +9,7 @@ from pipelines.agents.events import Json
 from pipelines.agents.headless import HeadlessCli
 from pipelines.agents.launching import LOGIN_VARIABLE, Launch, Schema, front_matter, option, write
 from pipelines.agents.pricing import Tokens
-from pipelines.agents.sandbox import LOGIN_FOLDER
+from pipelines.sandboxes import LOGIN_FOLDER
 
 QUIET = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",

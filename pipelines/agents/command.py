@@ -9,7 +9,9 @@ import msgspec
 
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.errors import InputError
-from pipelines.processes import Finished, tail, user_environment
+from pipelines.sandboxes import Unconfined
+from pipelines.system.environment import user_environment
+from pipelines.system.supervisor import Finished, tail
 from pipelines.workspaces.tree import is_plain_file, make_way, through_links
 from scorers.trial import Status
 
@@ -87,15 +89,9 @@ class Command(Agent):
         (temporary := attempt.scratch / "tmp").mkdir()
         values = {"prompt": attempt.prompt, "prompt_file": prompt_file, "model": self.spec.model or ""}
         values["usage_file"] = attempt.scratch / USAGE_FILE
-        done = attempt.supervisor.run(
-            [PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in argv],
-            cwd=attempt.workspace,
-            env=user_environment() | dict(attempt.env) | {"TMPDIR": str(temporary)} | self.spec.env,
-            timeout=attempt.timeout,
-            stdin=prompt_file,
-            stdout=attempt.stdout,
-            stderr=attempt.stderr,
-        )
+        filled = [PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in argv]
+        env = user_environment() | dict(attempt.env) | {"TMPDIR": str(temporary)} | self.spec.env
+        done = attempt.launch(Unconfined(), filled, attempt.policy(env), prompt_file)
         if done.stopped and not attempt.stdout.exists():
             return AgentRun(status="error", seconds=0, detail="interrupted")
         status, detail = ending(done, attempt)

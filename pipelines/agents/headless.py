@@ -7,29 +7,34 @@ import sys
 import threading
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
 from conf.schema import AgentSpec
 from pipelines.agents.account import Account
+from pipelines.agents.asking import spare_attempt
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.agents.events import Json
 from pipelines.agents.launching import (
+    PROBE_SECONDS,
     PROVIDER_VARIABLE,
     Launch,
     Schema,
     front_matter,
     inherited_environment,
-    spare_attempt,
     write,
 )
 from pipelines.agents.pricing import is_priced
-from pipelines.agents.sandbox import LOGIN_FOLDER, Sandbox, check_sandbox, places
 from pipelines.errors import InputError
-from pipelines.processes import Finished, is_secret, tail, user_environment
+from pipelines.sandboxes import LOGIN_FOLDER, Bubblewrap, Policy, Sandbox, Unconfined, places
+from pipelines.sandboxes.bridged import Bridged
+from pipelines.system.environment import is_secret, user_environment
+from pipelines.system.supervisor import Finished, Supervisor, tail
 
 LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
 ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing else:"
+OPT_OUT = "To run the agent unconfined, set agent.sandbox=false."
 ON_MACOS = sys.platform == "darwin"
 
 
@@ -88,6 +93,10 @@ class HeadlessCli(Agent):
         return self.spec.sandbox and not self.self_confined
 
     @property
+    def sandbox(self) -> Sandbox | None:
+        return Bubblewrap() if self.confined else None
+
+    @property
     def self_confined(self) -> bool:
         return self.spec.sandbox and self.has_own_sandbox and ON_MACOS
 
@@ -127,8 +136,8 @@ class HeadlessCli(Agent):
             raise InputError(f"max_turns: {self.cli} cannot enforce a limit on turns. Remove it, and rely on timeout.")
         if missing := [path for path in self.writable if not path.exists()]:
             raise InputError(f"agent.writable: {missing[0]} does not exist. Create it, or take it off the list.")
-        if self.confined:
-            check_sandbox()
+        if self.sandbox and (fault := self.sandbox.fault()):
+            raise InputError(f"{fault} {OPT_OUT}")
         self.version(program)
         self.check_access(needs_cost=needs_cost)
         if self.self_confined:
@@ -161,7 +170,7 @@ class HeadlessCli(Agent):
 
     def probe(self, *args: str, skill: Path | None = None) -> str:
         """The output of a subcommand that spends nothing, set up as a trial would be."""
-        with spare_attempt() as attempt:
+        with Supervisor() as supervisor, spare_attempt("", supervisor, PROBE_SECONDS) as attempt:
             self._install(skill, attempt)
             finished = self._launch(attempt, Launch(args, self.configure(attempt, None).env))
             output = tail(attempt.stdout, 4 << 20)
@@ -176,18 +185,10 @@ class HeadlessCli(Agent):
         return self._work(attempt, None)
 
     def ask(self, attempt: Attempt, schema: Schema) -> AgentRun:
-        run = self._work(attempt, schema)
-        if fenced := re.fullmatch(r"```\w*\n(.*)```", run.reply.strip(), re.S):
-            run.reply = fenced[1].strip()
-        return run
+        return self._work(attempt, schema)
 
     def run_confined(self, argv: Sequence[str], attempt: Attempt) -> Finished | None:
-        if not self.confined:
-            return None
-        command, env = self._sandbox(attempt).command(["--", *argv])
-        return attempt.supervisor.run(
-            command, cwd=attempt.workspace, env=env, timeout=attempt.timeout, stdout=attempt.stdout
-        )
+        return attempt.launch(self.sandbox, argv, self._policy(attempt)) if self.sandbox else None
 
     def transcript(self, stdout: Path) -> Iterator[str]:
         return self.account().narrate(stdout)
@@ -223,31 +224,22 @@ class HeadlessCli(Agent):
             kept |= places.fresh_caches(places.caches(kept), attempt.scratch)
         return kept | dict(attempt.env) | self.spec.env | {"TMPDIR": str(temporary)}
 
-    def _sandbox(self, attempt: Attempt) -> Sandbox:
+    def _policy(self, attempt: Attempt) -> Policy:
+        """For the commands that it runs."""
         env = self._environment(attempt)
         granted = {name for name in self.spec.env if not PROVIDER_VARIABLE.fullmatch(name)}
-        return Sandbox(
-            attempt=attempt,
-            env={name: value for name, value in env.items() if name in granted or not is_secret(name)},
-            program=self.program,
+        return replace(
+            attempt.policy({name: value for name, value in env.items() if name in granted or not is_secret(name)}),
             network=self.spec.network,
             writable=self.writable,
-            private=self.user_folders,
-            login=self.login_files,
+            private=[*self.user_folders, *self.login_files],
+            programs=[self.program],
             mentioned=[*self.spec.args, *self.spec.env.values(), *filter(os.path.isfile, env.values())],
         )
 
     def _launch(self, attempt: Attempt, launch: Launch, prompt: str = "") -> Finished:
         argv, env = [str(self.program), *launch.args], self._environment(attempt) | launch.env
-        if self.confined:
-            argv, env = self._sandbox(attempt).cli(launch.args, env)
         stdin = write(attempt.scratch / "prompt", prompt)
-        return attempt.supervisor.run(
-            argv,
-            cwd=attempt.workspace,
-            env=env,
-            timeout=attempt.timeout,
-            stdin=stdin,
-            stdout=attempt.stdout,
-            stderr=attempt.stderr,
-        )
+        if self.confined:
+            return attempt.launch(Bridged(env, self.login_files), argv, self._policy(attempt), stdin)
+        return attempt.launch(Unconfined(), argv, attempt.policy(env), stdin)

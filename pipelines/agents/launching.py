@@ -1,16 +1,13 @@
 """The pieces from which an agent CLI's command line, environment and home are made."""
 
 import re
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json
-from pipelines.processes import Supervisor, user_environment
+from pipelines.system.environment import user_environment
 
 # A CLI's own variables are personal settings, or left by a CLI that started leverlab. Only a login's pass.
 CLI_VARIABLE = re.compile(r"(CLAUDE|CODEX|OPENCODE).*|GEMINI_(CLI.*|SANDBOX.*|.*SYSTEM_MD)|SANDBOX|(AI_)?AGENT")
@@ -34,15 +31,6 @@ class Launch:
 def inherited_environment() -> dict[str, str]:
     given = user_environment().items()
     return {name: value for name, value in given if LOGIN_VARIABLE.fullmatch(name) or not CLI_VARIABLE.fullmatch(name)}
-
-
-@contextmanager
-def spare_attempt() -> Iterator[Attempt]:
-    with tempfile.TemporaryDirectory(prefix="leverlab-") as root, Supervisor() as supervisor:
-        workspace, scratch, logs = (Path(root, name).resolve() for name in ("workspace", "scratch", "logs"))
-        for folder in (workspace, scratch, logs):
-            folder.mkdir()
-        yield Attempt("", workspace, scratch, logs, supervisor, PROBE_SECONDS)
 
 
 def front_matter(skill: Path) -> dict[str, str]:

@@ -12,8 +12,8 @@ from pipelines.agents.events import Json
 from pipelines.agents.headless import HeadlessCli
 from pipelines.agents.launching import Launch, Schema, option, write
 from pipelines.agents.pricing import Tokens
-from pipelines.agents.sandbox import LOGIN_FOLDER
 from pipelines.errors import InputError
+from pipelines.sandboxes import LOGIN_FOLDER
 
 PROVIDER_SETTINGS = ("provider", "model", "small_model", "enabled_providers", "disabled_providers")
 DENIAL = re.compile(r"The user (rejected permission|has specified a rule)")

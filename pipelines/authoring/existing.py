@@ -9,16 +9,21 @@ import msgspec
 
 from conf.schema import CaseSpec, Spec
 from pipelines.authoring.writing import Document, relative
-from pipelines.git import URL
+from pipelines.plan.lever import lever_class
 from pipelines.spec import Loaded, load_spec, quoted
-from pipelines.spec.composition import BLOCKS, choose_kinds, compose_spec, kinds
+from pipelines.spec.composition import BLOCKS, as_written, choose_kinds, compose_spec, group_of, kinds
 from pipelines.spec.overrides import expand
+from pipelines.system.git import URL
 
 OF_ONE_RUN = ("resume", "json", "confirm", "out")
 
 
 def read_spec(file: Path) -> Loaded:
     return load_spec([f"spec={quoted(str(file))}"])
+
+
+def runs_agents(loaded: Loaded) -> bool:
+    return not lever_class(loaded.spec.lever._target_).traits.calls_code
 
 
 def as_loaded(document: Document, file: Path, overrides: Sequence[str] = ()) -> Loaded:
@@ -42,8 +47,8 @@ def as_document(spec: Spec) -> Document:
     document = differing(values, defaults) | {"agent": values["agent"], "lever": values["lever"]}
     for key in BLOCKS:
         if block := document.get(key):
-            accepted = kinds("agent" if key == "judge" else key)[block["kind"]]
-            document[key] = {"kind": block["kind"]} | differing({name: block[name] for name in accepted}, accepted)
+            group, kind = group_of(key), block["kind"]
+            document[key] = {"kind": kind} | differing(as_written(group, block), kinds(group)[kind])
     blank = as_json(CaseSpec(id=""))
     cases = [{"id": case["id"]} | differing(case, blank) for case in values["task"]["cases"]]
     document["task"] = differing(values["task"], defaults["task"]) | {"cases": cases}

@@ -4,28 +4,24 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pipelines.agents import make_agent
-from pipelines.authoring.existing import as_document, as_loaded, moved, read_spec
+from pipelines.authoring.existing import as_document, as_loaded, moved, read_spec, runs_agents
 from pipelines.authoring.messages import tell
-from pipelines.authoring.rig import open_rig
 from pipelines.authoring.starter import Project
 from pipelines.authoring.writing import Document, create, render, run_command, shown, spec_path, start_ledger
-from pipelines.errors import HarnessError, InputError
-from pipelines.files import slug
+from pipelines.errors import InputError, workspace_faults
+from pipelines.graders.checks import Checks
 from pipelines.levers.skill import find_skill
-from pipelines.plan import Plan
-from pipelines.planning import make_plan
-from pipelines.processes import Supervisor
+from pipelines.plan import Plan, make_plan
 from pipelines.spec import SPEC_FILE
-from scorers.design import CODE_LEVERS
+from pipelines.system.files import slug
+from pipelines.system.supervisor import Supervisor
+from pipelines.workspaces.slots import lone_slot
 
 
 def draft(project: Project, skill: Path, prompts: list[str], target: Path) -> Document:
     """An existing spec lends its agent and commands."""
     document = project.document(target, skill)
-    if (usual := project.root / SPEC_FILE).is_file() and (
-        loaded := read_spec(usual)
-    ).spec.lever.kind not in CODE_LEVERS:
+    if (usual := project.root / SPEC_FILE).is_file() and runs_agents(loaded := read_spec(usual)):
         written = moved(loaded, target)
         document["agent"] = written["agent"]
         document["task"] |= {
@@ -36,16 +32,13 @@ def draft(project: Project, skill: Path, prompts: list[str], target: Path) -> Do
 
 
 def why_tests_cannot_tell(plan: Plan) -> str | None:
-    case = plan.cases[0]
+    case = plan.agent_cases[0]
     if not case.test:
         return "No test command was found"
     tell(f"Running `{case.test}` on the last commit, to see whether it can tell the arms apart.")
     hidden = plan.inputs[case.hidden].source if case.hidden else None
-    try:
-        with Supervisor() as supervisor, open_rig(case, plan.withheld, supervisor) as rig:
-            checked = rig.check(replace(case, hidden=hidden))
-    except (HarnessError, OSError) as error:
-        raise InputError(f"a workspace could not be made: {error}. Check the repository and TMPDIR.") from None
+    with workspace_faults(), Supervisor() as supervisor, lone_slot(case.recipe(), plan.withheld, supervisor) as slot:
+        checked = Checks(replace(case, hidden=hidden), supervisor, Path("/")).rehearse(slot)
     if checked.broken:
         raise InputError(
             f"`{case.test}` cannot run: {checked.broken}. Name the commands with task.setup=… and task.test=….\n"
@@ -65,7 +58,7 @@ def save_spec(skill_name: str, prompts: list[str], overrides: list[str]) -> Path
     document = as_document(as_loaded(draft(project, skill, prompts, target), target, overrides).spec)
     judged = document if "judge" in keys else {"judge": document["agent"]} | document
     plan = make_plan(as_loaded(judged, target))
-    make_agent(plan.agents[0]).check(max_turns=plan.spec.max_turns, needs_cost=False)  # before a long setup
+    plan.duties[0].check()  # before a long setup
     if reason := why_tests_cannot_tell(plan):
         document = document | judged
         judge = "The blind judge is on" if "judge" in document else "The judge is off, as you asked"

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from pipelines.git import GitError, git, git_bytes, split_paths
+from pipelines.graders.protection import TESTS
+from pipelines.system.git import GitError, git, git_bytes, split_paths
 from pipelines.workspaces.diff import TOOL_OUTPUT
-from pipelines.workspaces.protection import TESTS
 from pipelines.workspaces.tree import make_way
 
 # What leverlab itself writes into a project is never taken for the project's own.

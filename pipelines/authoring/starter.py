@@ -5,14 +5,14 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
-from pipelines import git
 from pipelines.authoring.snapshots import TEST_MATERIAL, Committed, Working
 from pipelines.authoring.toolchains import Toolchain, detect
 from pipelines.authoring.toolchains.compiled import make_targets
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
 from pipelines.levers.skill import PROJECT_FOLDERS, SKILL_FILE, skills_in
-from pipelines.spec.composition import kinds
+from pipelines.spec.composition import cli_kinds, compose_spec
+from pipelines.system import git
 
 STARTER_CASE = {
     "id": "starter",
@@ -22,9 +22,10 @@ BENCHMARK = re.compile(r"(bench|benches|benchmarks?|evals?)(/|\.\w+$)|asv\.conf\
 
 
 def installed_agent() -> str:
-    """Claude Code, unless only another CLI is installed."""
-    programs = {"claude": "claude"} | {kind: keys["bin"] for kind, keys in kinds("agent").items() if keys.get("bin")}
-    return next((kind for kind, program in programs.items() if shutil.which(program)), "claude")
+    """The default agent, unless only another CLI is installed."""
+    default = compose_spec({}, []).agent.kind
+    programs = sorted(cli_kinds().items(), key=lambda item: item[0] != default)
+    return next((kind for kind, program in programs if shutil.which(program)), default)
 
 
 class Project:

@@ -11,10 +11,10 @@ from typing import Any
 import yaml
 
 from pipelines.errors import InputError
-from pipelines.planning import LEDGER_FILE, MATERIAL_FOLDER
 from pipelines.spec import SPEC_FILE
 from pipelines.spec.conversion import map_leaves
 from pipelines.spec.document import CASE_DATA
+from pipelines.spec.loading import LEDGER_FILE, MATERIAL_FOLDER
 from reports.markdown import LEDGER_HEADER
 
 Document = dict[str, Any]

@@ -2,49 +2,30 @@
 
 import shlex
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from pathlib import Path
 
-from pipelines.commands.arguments import add_out, command_parser
 from pipelines.errors import Exit, InputError
-from scorers.design import TABLE_LEVER, Design
-from scorers.trial import METRICS, Trial
+from pipelines.importers.tables import FIELDS, read_table, tidy
+from pipelines.plan.making import gate_words
+from pipelines.results import ledger
+from pipelines.results.description import describe_table
+from pipelines.results.publish import begin, publish
+from pipelines.spec import results_folder
+from pipelines.spec.loading import LEDGER_FILE
+from pipelines.store import Store
+from pipelines.system.files import encode
+from reports.terminal import print_result
+from scorers.design import Design, Traits
+from scorers.metrics import METRICS, VALUE
+from scorers.trial import Trial
 from scorers.wording import listed
 
 MOST_CANDIDATES = 50
-DETAILS = f"""\
-FILE is CSV, TSV, JSON Lines or Parquet, with one row for each trial.
-It needs the columns case_id (or case, or task) and arm, and at least one metric:
-  {", ".join(METRICS)}
-It may have trial, status, activated, cli, cli_version and model."""
 
 
-def parser() -> ArgumentParser:
-    examples = ("trials.csv --baseline off", "runs.jsonl --baseline v1 --column arm=version --column passed=resolved")
-    parser = command_parser("analyze", *examples, details=DETAILS)
-    add = parser.add_argument
-    add("file", type=Path, metavar="FILE")
-    add("--baseline", required=True, metavar="ARM", help="the arm that the others are compared with")
-    add("--candidate", action="append", metavar="ARM", help="compare only this arm; may be repeated")
-    add("--primary", default="passed", choices=METRICS, metavar="METRIC", help="what decides (default: passed)")
-    add("--margin", type=float, default=0.1, help="the largest difference that counts as none (default: 0.1)")
-    add("--direction", choices=("lower", "higher"), help="which way `value` is better")
-    add("--column", action="append", default=[], metavar="FIELD=HEADER", help="a column's other name; may be repeated")
-    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, where the numbers do not show it")
-    add("--name", help="the experiment's name (default: the file's)")
-    add("--fail-on", action="append", default=[], metavar="WORD", help="a verdict or decision that gives exit status 1")
-    add("--json", action="store_true", help="print result.json alone on stdout")
-    add_out(parser)
-    return parser
-
-
-def main(argv: list[str]) -> int:
-    arguments = parser().parse_args(argv)
-    from pipelines.planning import LEDGER_FILE, gate_words
-    from pipelines.spec import results_folder
-    from pipelines.store import Store
-    from pipelines.tables import read_table
+def main(arguments: Namespace) -> int:
 
     fail_on = gate_words(tuple(word for words in arguments.fail_on for word in words.split(",")))
     table = read_table(arguments.file, renamed_columns(arguments.column), arguments.decimal)
@@ -55,14 +36,15 @@ def main(argv: list[str]) -> int:
     if table.unused:
         print(f"notice: columns not used: {listed(table.unused)}. --column FIELD=HEADER takes one in.", file=sys.stderr)
 
-    from pipelines import ledger
-    from pipelines.files import encode
-    from pipelines.publish import publish_table
-    from reports.terminal import print_result
-
-    name, command = arguments.name or arguments.file.stem, shlex.join(["leverlab", "analyze", *argv])
-    result = publish_table(store, name, design, trials, source=arguments.file.resolve(), command=command)
-    ledger.record(result, Path(LEDGER_FILE))
+    name, command = arguments.name or arguments.file.stem, shlex.join(arguments.typed)
+    experiment, description = (
+        store.new_experiment(name),
+        describe_table(name, design, arguments.file.resolve(), command),
+    )
+    begin(experiment, description, design)
+    experiment.journal.append("attempts", *trials)
+    result = publish(experiment, description)
+    ledger.record(result, Path(LEDGER_FILE), store)
     if arguments.json:
         print(encode(result).decode(), end="")
     print_result(result, stderr=arguments.json)
@@ -70,7 +52,6 @@ def main(argv: list[str]) -> int:
 
 
 def renamed_columns(flags: list[str]) -> dict[str, str]:
-    from pipelines.tables import FIELDS
 
     renamed = {}
     for flag in flags:
@@ -86,7 +67,6 @@ def renamed_columns(flags: list[str]) -> dict[str, str]:
 
 def chosen_arms(arguments: Namespace, trials: list[Trial]) -> list[str]:
     """The baseline, then the candidates."""
-    from pipelines.tables import tidy
 
     present = sorted({trial.arm for trial in trials})
     if len(present) == 1:
@@ -109,11 +89,11 @@ def chosen_arms(arguments: Namespace, trials: list[Trial]) -> list[str]:
 
 def design_of(arguments: Namespace, arms: list[str], trials: list[Trial]) -> Design:
     primary = arguments.primary
-    measured = [metric for metric in METRICS if any(getattr(trial, metric) is not None for trial in trials)]
+    measured = [metric for metric in METRICS if any(trial.measure(metric) is not None for trial in trials)]
     if primary not in measured:
         instead = f", or choose --primary from: {', '.join(measured)}" if measured else ""
         raise InputError(f"{arguments.file} has no values for {primary}. Pass --column {primary}=HEADER{instead}.")
-    if primary == "value" and not arguments.direction:
+    if primary == VALUE.name and not arguments.direction:
         raise InputError("it is not known which way value is better. Pass --direction lower or --direction higher.")
     cases = {arm: {trial.case_id for trial in trials if trial.arm == arm} for arm in arms}
     if not any(cases[arms[0]] & cases[arm] for arm in arms[1:]):
@@ -127,7 +107,8 @@ def design_of(arguments: Namespace, arms: list[str], trials: list[Trial]) -> Des
             primary=primary,
             margin=arguments.margin,
             direction=arguments.direction,
-            lever=TABLE_LEVER,
+            lever="table",
+            traits=Traits(imported=True),
         )
     except ValueError as error:
         raise InputError(str(error)) from None

@@ -1,32 +1,21 @@
 """`leverlab init`."""
 
+from argparse import Namespace
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING
 
-from pipelines.commands.arguments import command_parser
+from pipelines.authoring.messages import say
+from pipelines.authoring.starter import Project
+from pipelines.authoring.writing import create, render, run_command, shown, start_ledger
 from pipelines.errors import Exit
+from pipelines.spec import SPEC_FILE
 
-if TYPE_CHECKING:
-    from pipelines.authoring.starter import Project
-
-DETAILS = """\
-It finds the setup, test, lint and build commands (Python, Node, Go, Rust, Maven, Gradle, Make) and the repository's
-skills, and starts an EXPERIMENTS.md. It runs none of those commands, and never overwrites a file."""
 STARTER_NOTE = (
     "The starter case has no hidden test, so its pass rate shows only breakage: `leverlab mine` finds real ones."
 )
 
 
-def main(argv: list[str]) -> int:
-    parser = command_parser("init", "", "../my-project", details=DETAILS)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="a git repository")
-    arguments = parser.parse_args(argv)
-
-    from pipelines.authoring.messages import say
-    from pipelines.authoring.starter import Project
-    from pipelines.authoring.writing import create, render, run_command, shown, start_ledger
-    from pipelines.spec import SPEC_FILE
+def main(arguments: Namespace) -> int:
 
     project = Project(arguments.folder)
     spec, toolchain = project.root / SPEC_FILE, project.toolchain
@@ -52,13 +41,13 @@ def main(argv: list[str]) -> int:
     return Exit.RAN
 
 
-def benchmark_note(project: "Project") -> str:
+def benchmark_note(project: Project) -> str:
     return (
         f"To compare code on {project.benchmarks[0]}: `leverlab propose --run COMMAND --cases FILE --direction lower`."
     )
 
 
-def notes(project: "Project") -> list[str]:
+def notes(project: Project) -> list[str]:
     lines = ["`leverlab doctor` checks this spec, `leverlab plan` prices it, and `leverlab run` runs it.", STARTER_NOTE]
     if not project.skills:
         lines.append("With no skill here, the arms are alike. To try one: lever: {kind: skill, candidates: [FOLDER]}")

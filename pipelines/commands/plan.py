@@ -1,45 +1,30 @@
 """`leverlab plan`: what a spec will take, and what it can detect."""
 
 import math
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from statistics import fmean, variance
 from typing import TYPE_CHECKING, Any
 
-from pipelines.commands.arguments import add_overrides, command_parser
 from pipelines.errors import Exit, InputError
-from scorers.design import CODE_LEVERS, Design
-from scorers.trial import RATES
-from scorers.wording import LABELS, size
+from pipelines.plan import make_plan
+from pipelines.results.forecast import Forecast, by_case, forecast
+from pipelines.spec import load_spec
+from pipelines.store import Store
+from pipelines.system.files import encode
+from reports.formats import duration, money
+from scorers.design import Design
+from scorers.wording import size
 
 if TYPE_CHECKING:
-    from pipelines.forecast import Forecast
     from scorers.power import Assumptions, Power
 
-DETAILS = "Power comes from simulating the rule that will decide the verdict. json=true prints the figures as JSON."
 
-
-def parser() -> ArgumentParser:
-    parser = command_parser("plan", "k=20 stop=early", "--effect 0.15 --rate 0.3", details=DETAILS)
-    add = parser.add_argument
-    add("--effect", type=float, help="the gain to size for: 0.1 is 10 points of a rate, else 10%% (default: margin)")
-    add("--rate", type=float, help="the baseline's true rate (default: from the history, else 0.5)")
-    add("--sigma", type=float, help="for other metrics: the spread of their logarithm (default: history, else 0.5)")
-    add_overrides(parser)
-    return parser
-
-
-def main(argv: list[str]) -> int:
-    arguments = parser().parse_intermixed_args(argv)
-    from pipelines.planning import make_plan
-    from pipelines.spec import load_spec
+def main(arguments: Namespace) -> int:
 
     loaded = load_spec(arguments.overrides)
     plan = make_plan(loaded)
     design = plan.design()
     check(arguments, design)
-    from pipelines.files import encode
-    from pipelines.forecast import forecast
-    from pipelines.store import Store
     from scorers import power
 
     outlook = forecast(plan, Store(loaded.out))
@@ -55,13 +40,13 @@ def main(argv: list[str]) -> int:
         print(encode(document(outlook, assumed, figures)).decode(), end="")
     else:
         lines = [*outlook.lines(), "", f"Simulated power, {basis}:", *power_lines(design, effect, outlook, **figures)]
-        print(f"{plan.spec.name}: nothing is run or spent", *lines, sep="\n")
+        print(f"{plan.name}: nothing is run or spent", *lines, sep="\n")
     return Exit.RAN
 
 
 def check(arguments: Namespace, design: Design) -> None:
-    is_rate = design.primary in RATES
-    most = 1 if is_rate or design.lower_is_better(design.primary) else 10
+    is_rate = design.metric.is_rate
+    most = 1 if is_rate or design.metric.lower_is_better else 10
     if arguments.effect is not None and not 0.001 <= arguments.effect < most:
         raise InputError(f"--effect is {arguments.effect:g}. Give a gain from 0.001 to below {most}: 15% is 0.15.")
     if arguments.rate is not None and not 0 <= arguments.rate <= 1:
@@ -73,14 +58,13 @@ def check(arguments: Namespace, design: Design) -> None:
         raise InputError(f"--{unfit} does not apply to the primary metric, {design.primary}. Use --{fit}.")
 
 
-def assumptions(arguments: Namespace, design: Design, outlook: "Forecast") -> tuple["Assumptions", str]:
+def assumptions(arguments: Namespace, design: Design, outlook: Forecast) -> tuple["Assumptions", str]:
     """The baseline's behaviour, and where that comes from in words."""
-    from pipelines.forecast import by_case
     from scorers.power import USUAL, Assumptions
 
     earlier = by_case(outlook.like[0], design.primary)
-    seen, label = [earlier[case] for case in design.cases if case in earlier], LABELS[design.primary]
-    if design.primary in RATES:
+    seen, label = [earlier[case] for case in design.cases if case in earlier], design.metric.label
+    if design.metric.is_rate:
         if arguments.rate is None and seen:
             # Half a pass and half a fail, since a few trials that agree do not show that a case is certain.
             rates = [(sum(values) + 0.5) / (len(values) + 1) for values in seen]
@@ -95,17 +79,16 @@ def assumptions(arguments: Namespace, design: Design, outlook: "Forecast") -> tu
     return Assumptions([1.0], sigma), f"assuming a lognormal {label} with sigma {sigma:g}, alike on every case"
 
 
-def power_lines(design: Design, effect: float, outlook: "Forecast", **figures: "Power | None") -> list[str]:
+def power_lines(design: Design, effect: float, outlook: Forecast, **figures: "Power | None") -> list[str]:
     def spend(found: "Power") -> str:
-        from reports.formats import duration, money
 
         cost = f", {money(usd)}" if (usd := outlook.cost(found.trials)) else ""
         trials = f"{found.trials:,.0f} trials{' on average' if design.stop == 'early' else ''}"
         return f"{trials}{cost}, {duration(outlook.time(found.trials))}"
 
-    gain, lines = f"A gain of {size(design.primary, effect)}", []
+    gain, lines = f"A gain of {size(design.metric, effect)}", []
     if found := figures["detectable"]:
-        lines.append(f"Smallest detectable effect: {size(design.primary, found.effect)} ({found.better:.0%} power).")
+        lines.append(f"Smallest detectable effect: {size(design.metric, found.effect)} ({found.better:.0%} power).")
     else:
         lines.append("Smallest detectable effect: none. No gain is likely to be found at this size.")
     if found := figures["wanted"]:
@@ -118,15 +101,15 @@ def power_lines(design: Design, effect: float, outlook: "Forecast", **figures: "
         lines.append(f"{gain} is more than the baseline leaves room for. Add harder cases.")
     if found := figures["no_effect"]:
         lines.append(f"With no real effect, the chance of `equivalent` is {found.equivalent:.0%}: {spend(found)}.")
-    if design.lever in CODE_LEVERS:
+    if design.traits.calls_code:
         lines.append("This holds for code whose results vary. If every repeat agrees, only more cases add power.")
     return [f"  {line}" for line in lines]
 
 
-def document(outlook: "Forecast", assumed: "Assumptions", figures: dict[str, "Power | None"]) -> dict[str, Any]:
+def document(outlook: Forecast, assumed: "Assumptions", figures: dict[str, "Power | None"]) -> dict[str, Any]:
     plan, trials = outlook.plan, outlook.trials
     return {
-        "name": plan.spec.name,
+        "name": plan.name,
         "simulated": plan.simulated,
         "arms": [arm.name for arm in plan.arms],
         "cases": len(plan.cases),

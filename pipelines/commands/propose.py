@@ -3,36 +3,22 @@
 from argparse import Namespace
 from pathlib import Path
 
-from pipelines.commands.arguments import command_parser
+from pipelines.authoring.messages import say
+from pipelines.authoring.proposing import code_change
+from pipelines.authoring.proposing.agent_change import agent_document, changed_setting
+from pipelines.authoring.proposing.changes import find_change
+from pipelines.authoring.proposing.model import drafting_agent
+from pipelines.authoring.proposing.proposal import given_cases, propose
+from pipelines.authoring.starter import Project
+from pipelines.authoring.writing import create, render, run_command, shown, spec_path
 from pipelines.errors import Exit, InputError
 
-DETAILS = """\
-The change is the uncommitted work; else this branch; else the last commit. What it replaces is the baseline.
-Answers come from tests, doctests, fixtures and documents, never from an arm. One with no source is "?"."""
 
-
-def main(argv: list[str]) -> int:
-    examples = ("", "--old dates.py:parse --new dates.py:parse_v2 --yes", "--run 'node cli.js' --cases cases.json")
-    parser = command_parser("propose", *examples, details=DETAILS)
-    option = parser.add_argument
-    option("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="the project")
-    option("--old", metavar="PATH:FUNC", help="the baseline function")
-    option("--new", metavar="PATH:FUNC", help="the candidate function")
-    option("--base", metavar="REF", help="the change is everything since the fork from this ref")
-    option("--run", metavar="COMMAND", help="compare this command, in any language; each input is piped to it")
-    option("--cases", type=Path, metavar="FILE", help="further cases: a JSON list of {input, expected}")
-    option("--direction", choices=("lower", "higher"), help="the answer is a measurement, and this way is better")
-    option("--agent", metavar="KIND", help="a kind or YAML block; one paid call drafts further, unconfirmed cases")
-    option("--output", type=Path, metavar="FILE", help="default: leverlab.yaml, else leverlab-proposed.yaml")
-    option("--yes", action="store_true", help="ask nothing; unconfirmed cases are saved as comments")
-    arguments = parser.parse_args(argv)
+def main(arguments: Namespace) -> int:
     if bool(arguments.old) != bool(arguments.new) or (arguments.old and (arguments.run or arguments.base)):
         raise InputError("--old and --new name the two arms. Give both, and neither --run nor --base.")
     if not arguments.folder.is_dir():
         raise InputError(f"{arguments.folder} is not a folder. Name the project's folder.")
-
-    from pipelines.authoring.messages import say
-    from pipelines.authoring.writing import create, run_command, shown, spec_path
 
     target = spec_path(arguments.output, arguments.folder, "proposed")
     text, runnable = draft(arguments, target)
@@ -45,14 +31,6 @@ def main(argv: list[str]) -> int:
 
 
 def draft(arguments: Namespace, target: Path) -> tuple[str, bool]:
-    from pipelines.authoring.messages import say
-    from pipelines.authoring.proposing import code_change
-    from pipelines.authoring.proposing.agent_change import agent_document, changed_setting
-    from pipelines.authoring.proposing.changes import find_change
-    from pipelines.authoring.proposing.model import drafting_agent
-    from pipelines.authoring.proposing.proposal import given_cases, propose
-    from pipelines.authoring.starter import Project
-    from pipelines.authoring.writing import render
 
     agent = drafting_agent(arguments.agent) if arguments.agent else None
     given = given_cases(arguments.cases) if arguments.cases else []

@@ -1,24 +1,16 @@
 """`leverlab report`."""
 
-from itertools import groupby
+from argparse import Namespace
 
-from pipelines.commands.arguments import add_out, command_parser
 from pipelines.errors import Exit, InputError
+from pipelines.results import publish
+from pipelines.results.sweeps import render_sweep
+from pipelines.spec import results_folder
+from pipelines.store import Store
+from reports.terminal import print_result, print_sweep
 
 
-def main(argv: list[str]) -> int:
-    parser = command_parser("report", "last", "")
-    parser.add_argument("id", nargs="?", metavar="ID", help="an experiment, a sweep or `last`; none: the history page")
-    add_out(parser)
-    arguments = parser.parse_args(argv)
-
-    from pipelines import publish
-    from pipelines.spec import results_folder
-    from pipelines.store import Store
-    from pipelines.sweeps import render_sweep
-    from reports.html import write_history
-    from reports.terminal import print_result, print_sweep
-    from scorers.confounds import across
+def main(arguments: Namespace) -> int:
 
     store = Store(results_folder(arguments.out))
     if arguments.id and (sweep := store.find_sweep(arguments.id)):
@@ -26,11 +18,9 @@ def main(argv: list[str]) -> int:
     elif arguments.id:
         print_result(publish.refresh(store.find(arguments.id)))
     else:
-        if not (experiments := store.experiments()):
+        if not store.experiments():
             raise InputError(f"there is no experiment in {store.out}. Run one, or name the results folder with --out.")
-        results = [experiment.result() or publish.refresh(experiment) for experiment in experiments]
-        by_name = groupby(sorted(results, key=lambda result: result.name), lambda result: result.name)
-        write_history(results, page := store.out / "history.html", {name: across(list(runs)) for name, runs in by_name})
-        print(f"History: {page}")
+        publish.publish_history(store)
+        print(f"History: {store.history_page}")
     store.fold()
     return Exit.RAN

@@ -4,37 +4,32 @@ import os
 import re
 import socket
 import tempfile
+from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipelines.commands.arguments import add_out, command_parser
 from pipelines.errors import Exit, InputError
+from pipelines.plan import make_plan
+from pipelines.server.connection import (
+    Server,
+    joined,
+    local_secret,
+    own_server,
+    serving,
+    serving_file,
+    state_folder,
+    users_server,
+)
+from pipelines.server.report_links import report_server
+from pipelines.spec import load_spec, quoted
+from pipelines.system.files import encode, write_atomically
 
 if TYPE_CHECKING:
     from prefect.deployments.runner import RunnerDeployment
 
-    from pipelines.orchestration.server import Server
 
-DETAILS = """\
-It starts a Prefect server with its UI, or joins the one in PREFECT_API_URL. A deployment runs commands, so the
-server listens on loopback, asks for a generated password, and refuses other sites' pages."""
-
-
-def main(argv: list[str]) -> int:
-    parser = command_parser("serve", "", 'evals/nightly.yaml --cron "0 3 * * *"', details=DETAILS)
-    parser.add_argument("specs", nargs="*", metavar="SPEC", help="default: ./leverlab.yaml, else the bundled example")
-    parser.add_argument("--cron", metavar="EXPR", help="also run each spec on this schedule")
-    parser.add_argument("--timezone", metavar="ZONE", default="UTC", help="of the schedule (default: UTC)")
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: 127.0.0.1)")
-    parser.add_argument("--port", type=int, help="of the UI (default: 4200, or any that is free); reports use the next")
-    add_out(parser)
-    arguments = parser.parse_intermixed_args(argv)
-
-    from pipelines.files import encode, write_atomically
-    from pipelines.orchestration.report_links import report_server
-    from pipelines.orchestration.server import serving, serving_file, state_folder
-    from pipelines.spec import quoted
+def main(arguments: Namespace) -> int:
 
     out = [f"out={quoted(str(arguments.out.resolve()))}"] if arguments.out else []
     specs = named_specs(arguments.specs, out)
@@ -62,13 +57,11 @@ def main(argv: list[str]) -> int:
 
 
 def named_specs(files: list[str], overrides: list[str]) -> dict[str, Path]:
-    from pipelines.planning import make_plan
-    from pipelines.spec import load_spec, quoted
 
     specs: dict[str, Path] = {}
     for chosen in [[f"spec={quoted(file)}"] for file in files] or [[]]:
         plan = make_plan(load_spec([*chosen, *overrides]))
-        if (name := re.sub(r"[/%&<>]", "-", plan.spec.name or "")) in specs:  # Prefect allows none of these
+        if (name := re.sub(r"[/%&<>]", "-", plan.name)) in specs:  # Prefect allows none of these
             raise InputError(f"{specs[name]} and {plan.spec_file} are both named {name!r}. Set another name in one.")
         specs[name] = Path(plan.spec_file)
     return specs
@@ -83,8 +76,7 @@ def listen(host: str, port: int, *, exactly: bool) -> socket.socket:
         return listen(host, 0, exactly=True)
 
 
-def start_server(host: str, port: int | None, cleanup: ExitStack) -> "Server":
-    from pipelines.orchestration.server import joined, local_secret, own_server, state_folder, users_server
+def start_server(host: str, port: int | None, cleanup: ExitStack) -> Server:
 
     if server := users_server():
         return joined(server)
@@ -104,8 +96,7 @@ def deploy(specs: dict[str, Path], overrides: list[str], cron: str | None, timez
     from prefect.schedules import Cron
     from prefect.types.entrypoint import EntrypointType
 
-    from pipelines.orchestration.deployment import FOLDER, OWNER, run_spec
-    from pipelines.orchestration.server import state_folder
+    from pipelines.launch.deployment import FOLDER, OWNER, run_spec
 
     os.environ.update({FOLDER: str(Path.cwd()), OWNER: str(os.getpid())})
     os.chdir(state_folder())  # Prefect imports the flow from here, where no package of the user's can shadow ours

@@ -3,23 +3,27 @@
 from pathlib import Path
 
 from msgspec import UNSET
-from msgspec.structs import replace
 
-from conf.schema import AgentSpec, CaseSpec, Spec
+from conf.schema import AgentSpec, CaseSpec
 from pipelines.errors import InputError
-from pipelines.levers.base import Lever
-from pipelines.plan import Input
+from pipelines.plan import AgentCase
+from pipelines.plan.inputs import Input
+from pipelines.plan.lever import Lever
+from pipelines.spec import Loaded
+from pipelines.system import git
+from scorers.metrics import VALUE, Metric
 
-CHECK_OF_METRIC = {"passed": "test", "lint": "lint", "build": "build"}
 
+class AgentLever(Lever[AgentCase]):
+    def __init__(self, loaded: Loaded) -> None:
+        super().__init__(loaded)
+        self._repositories: dict[str, Path] = {}
+        self._commits: dict[tuple[Path, str], str] = {}
 
-class AgentLever(Lever):
-    bench = "pipelines.benches.agent.AgentBench"
-
-    def agent(self, cases: list[CaseSpec]) -> AgentSpec:
+    def agent(self, cases: list[AgentCase]) -> AgentSpec:
         return self.located(self.spec.agent, "agent", cases)
 
-    def case(self, case: CaseSpec) -> CaseSpec:
+    def case(self, case: CaseSpec) -> AgentCase:
         if not (case.prompt or "").strip():
             raise InputError(f"case {case.id!r} has no prompt. Add one: it is what the agent is asked to do.")
         given = [key for key in ("input", "expected", "wrong") if getattr(case, key) is not UNSET]
@@ -28,8 +32,16 @@ class AgentLever(Lever):
             raise InputError(
                 f"case {case.id!r} sets {given[0]}, which only lever=function and lever=ref use. Remove it."
             )
-        repository, commit = self.commit(case, case.base or "HEAD", self.key_of(case, "base"))
-        return replace(case, repo=str(repository), base=commit, hidden=self.hidden(case, repository))
+        if (repo := case.repo or ".") not in self._repositories:
+            self._repositories[repo] = self.repository(repo, self.key_of(case, "repo"))
+        repository = self._repositories[repo]
+        base = self.commit(repository, case.base or "HEAD", self.key_of(case, "base"))
+        return AgentCase.of(case, repo=str(repository), base=base, hidden=self.hidden(case, repository))
+
+    def commit(self, repository: Path, ref: str, key: str) -> str:
+        if (repository, ref) not in self._commits:
+            self._commits[repository, ref] = git.resolve(repository, ref, key)
+        return self._commits[repository, ref]
 
     def hidden(self, case: CaseSpec, repository: Path) -> str | None:
         if not case.hidden:
@@ -43,14 +55,12 @@ class AgentLever(Lever):
         self.withheld_paths.append(folder)
         return self.inputs.add(Input("folder", str(folder)))
 
-    def check_measurable(self, spec: Spec, cases: list[CaseSpec]) -> None:
-        if spec.primary == "value":
+    def check_measurable(self, primary: Metric, cases: list[AgentCase]) -> None:
+        if primary == VALUE:
             raise InputError("primary is value, which only lever=function and lever=ref measure. Choose another.")
-        if (check := CHECK_OF_METRIC.get(spec.primary or "")) is None:
-            return
-        lacking = [case.id for case in cases if not getattr(case, check)]
-        if lacking and not (spec.judge and len(lacking) == len(cases)):
+        lacking = [case.id for case in cases if primary.check and primary not in case.checks]
+        if lacking and not (self.spec.judge and len(lacking) == len(cases)):
             raise InputError(
-                f"case {lacking[0]!r} has no {check} command, so it cannot measure {spec.primary}. "
-                f"Set task.{check}, or choose another primary metric, or turn the judge on with judge=claude."
+                f"case {lacking[0]!r} has no {primary.check} command, so it cannot measure {primary.name}. "
+                f"Set task.{primary.check}, or choose another primary metric, or turn the judge on with judge=claude."
             )

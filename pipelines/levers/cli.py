@@ -1,19 +1,21 @@
 """One agent CLI against another. That changes prompts, tools and often the model at once, so it is confounded."""
 
-from conf.schema import CaseSpec, Setting
+from conf.schema import Setting
 from pipelines.agents import make_agent
 from pipelines.levers.agent import AgentLever
-from pipelines.plan import Arm
+from pipelines.plan import AgentCase, Arm
 from pipelines.spec import agent_block
+from scorers.design import Traits
 
 
 class CliLever(AgentLever):
+    traits = Traits(sets="cli")
     hint = "an agent kind, such as codex, or an agent block"
 
-    def arms(self, cases: list[CaseSpec]) -> list[Arm]:
+    def arms(self, cases: list[AgentCase]) -> list[Arm]:
         return [self.arm(key, given, cases) for key, given in self.settings()]
 
-    def arm(self, key: str, given: Setting, cases: list[CaseSpec]) -> Arm:
+    def arm(self, key: str, given: Setting, cases: list[AgentCase]) -> Arm:
         # A bare kind that the spec's own agent block describes means that block.
         agent = (
             self.agent(cases) if given == self.spec.agent.kind else self.located(agent_block(given, key), key, cases)

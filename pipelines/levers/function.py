@@ -1,42 +1,28 @@
 """One function or command against another."""
 
-import hashlib
 import os
 import shlex
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from conf.schema import CaseSpec, Setting
-from pipelines import git
+from conf.schema import Setting
 from pipelines.errors import InputError
-from pipelines.files import content_hash
-from pipelines.levers.call import WORKTREE, CallLever
-from pipelines.plan import Arm, Call
+from pipelines.levers.code import WORKTREE, CodeLever
+from pipelines.plan import Arm, Call, CodeCase
+from pipelines.system import git
 
 
-def fingerprint(call: Call) -> str:
-    """Of code that runs in place: the function's package or neighbours, or the files that a command names."""
-    folder = Path(call.folder)
-    files = [folder / word for word in call.argv if len(word) < 256 and (folder / word).is_file()]
-    if call.file:
-        package = (folder / call.file).parent
-        while (package.parent / "__init__.py").exists():
-            package = package.parent
-        files = sorted(package.rglob("*.py") if (package / "__init__.py").exists() else package.glob("*.py"))
-    return hashlib.sha256("".join(map(content_hash, files)).encode()).hexdigest()
-
-
-class FunctionLever(CallLever):
+class FunctionLever(CodeLever):
     hint = "path/file.py:name, REF:path/file.py:name, or a command as a list"
 
-    def arms(self, cases: list[CaseSpec]) -> list[Arm]:
+    def arms(self, cases: list[CodeCase]) -> list[Arm]:
         arms = [self.arm(key, given, cases) for key, given in self.settings()]
         if len({arm.name for arm in arms[1:]}) < len(arms[1:]):
             return [replace(arm, name=next(iter(arm.setting.values()))) for arm in arms]
         return arms
 
-    def arm(self, key: str, given: Setting, cases: list[CaseSpec]) -> Arm:
+    def arm(self, key: str, given: Setting, cases: list[CodeCase]) -> Arm:
         folder = self.loaded.folder_of(key)
         # The work as it stands runs from a copy where a setup would write to it, or other machines need it.
         is_sent = self.spec.runner.address and any((path / ".git").exists() for path in (folder, *folder.parents))
@@ -62,7 +48,7 @@ class FunctionLever(CallLever):
     def placed(self, call: Call, inside: Path, ref: str | None, key: str) -> Call:
         """The call as it runs: in a checkout of the ref, or with none, where the code stands."""
         if ref is None:
-            return replace(call, fingerprint=fingerprint(call))
+            return replace(call, fingerprint=call.hash_in_place())
         repository = git.top_level(inside)
         checkout = self.checkout(repository, ref, key)
         if not call.file:

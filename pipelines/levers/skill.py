@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from conf.schema import AgentSpec, CaseSpec
+from conf.schema import AgentSpec
+from pipelines.agents.additions import Skill
 from pipelines.errors import InputError
-from pipelines.files import content_hash
 from pipelines.levers.agent import AgentLever
-from pipelines.plan import Arm, Input
+from pipelines.plan import AgentCase, Arm
+from pipelines.plan.inputs import Input
+from pipelines.system.files import content_hash
 from pipelines.workspaces.history import SKILL_NAME
 
 SKILL_FILE = "SKILL.md"
@@ -44,15 +46,15 @@ def find_skill(given: str, folder: Path, projects: list[Path]) -> Path:
 class SkillLever(AgentLever):
     hint = f"a folder with a {SKILL_FILE}, or an installed skill's name"
 
-    def arms(self, cases: list[CaseSpec]) -> list[Arm]:
+    def arms(self, cases: list[AgentCase]) -> list[Arm]:
         agent = self.agent(cases)
         arms = [self.arm(key, given, agent, cases) for key, given in self.named(needs_baseline=False)]
         if self.spec.lever.baseline is None:
             arms.insert(0, Arm(name="baseline", setting={"skill": "none"}, agent=agent))
         return arms
 
-    def arm(self, key: str, given: str, agent: AgentSpec, cases: list[CaseSpec]) -> Arm:
-        repositories = [Path(repo) for repo in {case.repo or "" for case in cases}]
+    def arm(self, key: str, given: str, agent: AgentSpec, cases: list[AgentCase]) -> Arm:
+        repositories = [Path(repo) for repo in {case.repo for case in cases}]
         skill = find_skill(given, self.loaded.folder_of(key), [self.loaded.file.parent, *repositories])
         if any(repository.is_relative_to(skill) for repository in repositories):
             raise InputError(f"the skill {skill} holds the task's repository. Move it into a folder of its own.")
@@ -60,4 +62,4 @@ class SkillLever(AgentLever):
         self.withheld_paths.append(skill)
         self.withheld_skills |= {skill.name, declared[1] if declared and declared[1] else skill.name}
         copy = self.inputs.add(Input("skill", str(skill)), skill.name)
-        return Arm(name=skill.name, setting={"skill": given}, agent=agent, skill=copy)
+        return Arm(name=skill.name, setting={"skill": given}, agent=agent, additions=(Skill(copy),))

@@ -1,34 +1,35 @@
 """Where trials run. A kind is one module here and one file in `conf/runner/`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
 from hydra.utils import get_class
 
-from pipelines.benches.base import Bench
-from pipelines.orchestration.server import LOOPBACK, Address
-from pipelines.plan import Findings, Job
-from scorers.trial import Trial
+from pipelines.plan import Preflight
+from pipelines.server.connection import LOOPBACK, Address
+from pipelines.store import TrialFolders
+from pipelines.trials import Harness
+from scorers.trial import Trial, TrialKey
+
+TrialFunction = Callable[[Harness, TrialFolders, TrialKey], Trial]
 
 
 class Runner(ABC):
-    def __init__(self, bench: Bench[Any, Any]) -> None:
-        self.bench = bench
+    def __init__(self, harness: Harness) -> None:
+        self.harness = harness
 
     @abstractmethod
     def check_tools(self) -> None:
         """Raise `InputError` for what can be seen to be missing at once, before a Prefect server is started."""
 
     @abstractmethod
-    def check_cases(self) -> Findings:
-        """The rest of the checks before spending. A resumed plan has its findings already."""
+    def check_cases(self) -> Preflight:
+        """The rest of the checks before spending. A resumed plan has been through them."""
 
     @abstractmethod
-    def attempt(self, results: Path, job: Job) -> Trial:
-        """Provision, run and score, with the trial's files left under `results`. Called from many threads."""
+    def run(self, attempt: TrialFunction, folders: TrialFolders, key: TrialKey) -> Trial:
+        """Call `attempt`, and leave the trial's files in `folders`. Called from many threads."""
 
     def server_host(self) -> str:
         """Where a Prefect server must listen for the trials' tasks to reach it."""
@@ -42,8 +43,8 @@ class Runner(ABC):
 
 
 @contextmanager
-def open_runner(bench: Bench[Any, Any]) -> Iterator[Runner]:
-    runner: Runner = get_class(bench.plan.spec.runner._target_)(bench)
+def open_runner(harness: Harness) -> Iterator[Runner]:
+    runner: Runner = get_class(harness.plan.spec.runner._target_)(harness)
     try:
         yield runner
     finally:

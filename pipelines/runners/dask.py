@@ -7,18 +7,17 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from pipelines.benches.base import Bench, TrialError, trial_folder
-from pipelines.errors import InputError
-from pipelines.files import empty_folder, unpack
-from pipelines.orchestration.server import Address
-from pipelines.plan import Findings, Job
-from pipelines.runners import Runner
-from pipelines.workspaces.slots import Stopped
-from scorers.trial import Trial
+from pipelines.errors import InputError, Stopped
+from pipelines.plan import Preflight
+from pipelines.runners import Runner, TrialFunction
+from pipelines.server.connection import Address
+from pipelines.store import TrialFolders
+from pipelines.system.files import empty_folder, unpack
+from pipelines.trials import Harness, TrialError
+from scorers.trial import Trial, TrialKey
 
 if TYPE_CHECKING:
     from pipelines.runners.dask_worker import Ticket
@@ -30,11 +29,11 @@ NO_WORKER_SECONDS = 120
 class DaskRunner(Runner):
     """Prefect must not be imported before its server is known, so the cluster is first called in `check_cases`."""
 
-    def __init__(self, bench: Bench[Any, Any]) -> None:
-        super().__init__(bench)
+    def __init__(self, harness: Harness) -> None:
+        super().__init__(harness)
         if not find_spec("prefect_dask"):
             raise InputError("runner=dask needs the dask extra. In leverlab's folder, run: pip install '.[dask]'")
-        self.address = bench.plan.spec.runner.address or ""
+        self.address = harness.plan.spec.runner.address or ""
         self.open = contextlib.ExitStack()
 
     def server_host(self) -> str:
@@ -66,7 +65,7 @@ class DaskRunner(Runner):
 
         ticket = Ticket(self.client.id)
         # A task, not scattered data, so that the scheduler can make it again when the worker that holds it dies.
-        Variable(ticket.caller, self.client).set(self.client.submit(bytes, shipment(self.bench), pure=False))
+        Variable(ticket.caller, self.client).set(self.client.submit(bytes, shipment(self.harness), pure=False))
         return ticket
 
     def on_workers(self, function: Callable[..., Any], *arguments: object, every: bool = True) -> list[Any]:
@@ -91,15 +90,15 @@ class DaskRunner(Runner):
     def check_tools(self) -> None:
         self.server_host()
 
-    def check_cases(self) -> Findings:
+    def check_cases(self) -> Preflight:
         from pipelines.runners import dask_worker
 
         cautions = [text for texts in self.on_workers(dask_worker.check_tools, self.ticket) for text in texts]
-        findings: Findings = (
-            self.bench.plan.findings or self.on_workers(dask_worker.check_cases, self.ticket, every=False)[0]
+        preflight: Preflight = (
+            self.harness.plan.preflight or self.on_workers(dask_worker.check_cases, self.ticket, every=False)[0]
         )
-        findings.cautions = list(dict.fromkeys([*cautions, *findings.cautions]))
-        return findings
+        preflight.cautions = list(dict.fromkeys([*cautions, *preflight.cautions]))
+        return preflight
 
     def check_server(self, address: Address) -> None:
         from pipelines.runners.dask_worker import reaches
@@ -110,23 +109,25 @@ class DaskRunner(Runner):
                 "know it, not as localhost; or set PREFECT_API_URL to a server that they can reach."
             )
 
-    def attempt(self, results: Path, job: Job) -> Trial:
-        from pipelines.orchestration.tasks import started
-        from pipelines.runners.dask_worker import remote_trial
+    def run(self, attempt: TrialFunction, folders: TrialFolders, key: TrialKey) -> Trial:
+        from pipelines.runners.dask_worker import Errand, remote_trial
+        from pipelines.server.tasks import task_runs
 
-        findings = self.bench.plan.findings or Findings()
-        generated = Findings(generated={job.case_id: findings.generated.get(job.case_id, [])})
+        preflight = self.harness.plan.preflight or Preflight()
+        generated = Preflight(generated={key.case_id: preflight.generated.get(key.case_id, [])})
         try:
-            returned = self.awaited(self.client.submit(remote_trial, job, self.ticket, generated, pure=False))
+            returned = self.awaited(
+                self.client.submit(remote_trial, str(key), Errand(attempt, key, self.ticket, generated), pure=False)
+            )
         except Stopped:
             raise
         except Exception as error:  # the cluster's, since the worker sends back all that a trial raises
             detail = f"the Dask cluster failed: {error!r}"
-            lost = Trial(case_id=job.case_id, arm=job.arm, trial=job.round, status="error", detail=detail)
+            lost = Trial(case_id=key.case_id, arm=key.arm, trial=key.round, status="error", detail=detail)
             raise TrialError(lost, retry=self.client.status == "running") from error
-        started.add(4 if returned.trial.status != "error" else 2)
+        task_runs.add(4 if returned.trial.status != "error" else 2)
         if returned.files:
-            unpack(io.BytesIO(returned.files), empty_folder(results / trial_folder(job)))
+            unpack(io.BytesIO(returned.files), empty_folder(folders.of(key)))
         trial: Trial = returned.trial
         if trial.status == "error":
             raise TrialError(trial, returned.retry)
@@ -134,7 +135,7 @@ class DaskRunner(Runner):
 
     def awaited(self, future: Any) -> Any:
         had_workers_at = time.monotonic()
-        while not self.bench.supervisor.stopping.is_set() or future.done():
+        while not self.harness.supervisor.stopping.is_set() or future.done():
             with contextlib.suppress(TimeoutError):
                 return future.result(timeout=0.5)
             if self.client.nthreads():

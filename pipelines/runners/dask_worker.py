@@ -1,4 +1,4 @@
-"""The side of `runner=dask` that runs on a worker: it keeps a bench for as long as the caller is connected."""
+"""The side of `runner=dask` that runs on a worker: it keeps a harness for as long as the caller is connected."""
 
 import io
 import tarfile
@@ -16,19 +16,20 @@ from msgspec import Struct, field
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from pipelines.benches.base import Bench, TrialError, open_bench, trial_folder
 from pipelines.errors import InputError
-from pipelines.files import pack, remove, unpack
-from pipelines.orchestration.server import Address, Server
-from pipelines.orchestration.tasks import attempt
-from pipelines.plan import Findings, Job, Plan
+from pipelines.plan import Plan, Preflight
+from pipelines.runners import TrialFunction
+from pipelines.server.connection import Address, Server
+from pipelines.store import TrialFolders
+from pipelines.system.files import pack, remove, unpack
+from pipelines.trials import Harness, TrialError, open_harness
 from pipelines.workspaces.history import Checkout
-from scorers.trial import Trial
+from scorers.trial import Trial, TrialKey
 
 WATCH_SECONDS = 0.5
 
-benches: dict[str, Bench[Any, Any]] = {}  # by caller
-benches_lock = threading.Lock()
+harnesses: dict[str, Harness] = {}  # by caller
+harnesses_lock = threading.Lock()
 
 
 class Ticket(Struct, frozen=True):
@@ -41,42 +42,51 @@ class Contents(Struct):
     checkouts: list[Checkout]
 
 
+class Errand(Struct):
+    """One trial for a worker."""
+
+    attempt: TrialFunction
+    key: TrialKey
+    ticket: Ticket
+    preflight: Preflight  # of its case
+
+
 class Returned(Struct):
     trial: Trial
     retry: bool
     files: bytes
 
 
-def shipment(bench: Bench[Any, Any]) -> bytes:
+def shipment(harness: Harness) -> bytes:
     """What a worker needs: the plan, its inputs, and each repository as its workspaces start."""
-    contents = Contents(bench.plan, list(bench.checkouts()))
+    contents = Contents(harness.plan, list(harness.checkouts()))
     archive = io.BytesIO()
     archive.write(msgspec.json.encode(contents) + b"\n")
     with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
-        tar.add(bench.inputs, arcname="inputs")
+        tar.add(harness.inputs, arcname="inputs")
         for number, checkout in enumerate(contents.checkouts):
-            tar.add(bench.slots.template(checkout), arcname=f"templates/{number}")
+            tar.add(harness.slots.template(checkout), arcname=f"templates/{number}")
     return archive.getvalue()
 
 
-def bench_for(ticket: Ticket) -> Bench[Any, Any]:
+def harness_for(ticket: Ticket) -> Harness:
     if ticket.version != version("leverlab"):
         raise InputError(f"it has leverlab {version('leverlab')}, and the caller {ticket.version}. Install the same.")
-    with benches_lock:
-        if ticket.caller not in benches:
+    with harnesses_lock:
+        if ticket.caller not in harnesses:
             client = get_client()
             archive = io.BytesIO(Variable(ticket.caller, client).get(timeout=60).result())
             contents = msgspec.json.decode(archive.readline(), type=Contents)
             with ExitStack() as cleanup:
-                bench = cleanup.enter_context(open_bench(contents.plan))
-                unpack(archive, bench.inputs.parent)
+                harness = cleanup.enter_context(open_harness(contents.plan))
+                unpack(archive, harness.inputs.parent)
                 for number, checkout in enumerate(contents.checkouts):
-                    bench.slots.adopt_template(checkout, bench.inputs.parent / f"templates/{number}")
+                    harness.slots.adopt_template(checkout, harness.inputs.parent / f"templates/{number}")
                 threading.Thread(
                     target=close_with_caller, args=[ticket, client, cleanup.pop_all()], daemon=True
                 ).start()
-            benches[ticket.caller] = bench
-        return benches[ticket.caller]
+            harnesses[ticket.caller] = harness
+        return harnesses[ticket.caller]
 
 
 def is_connected(caller: str, dask_scheduler: Any) -> bool:
@@ -89,40 +99,40 @@ def close_with_caller(ticket: Ticket, client: Any, cleanup: ExitStack) -> None:
         while client.run_on_scheduler(is_connected, ticket.caller):
             time.sleep(WATCH_SECONDS)
         Variable(ticket.caller, client).delete()
-    with benches_lock:
-        del benches[ticket.caller]
+    with harnesses_lock:
+        del harnesses[ticket.caller]
 
 
 def check_tools(ticket: Ticket) -> list[str]:
-    return bench_for(ticket).check_tools()
+    return harness_for(ticket).check_tools()
 
 
-def check_cases(ticket: Ticket) -> Findings:
-    return bench_for(ticket).check_cases()
+def check_cases(ticket: Ticket) -> Preflight:
+    return harness_for(ticket).check_cases()
 
 
 def reaches(address: Address) -> bool:
     return Server(address).answers(10)
 
 
-def run_trial(job: Job, ticket: Ticket, findings: Findings) -> Returned:
-    bench, files = bench_for(ticket), io.BytesIO()
-    with benches_lock:
-        bench.plan.findings = bench.plan.findings or Findings()
-        bench.plan.findings.generated.update(findings.generated)
-    results = Path(tempfile.mkdtemp(dir=bench.root))
+def run_trial(name: str, errand: Errand) -> Returned:
+    harness, key, files = harness_for(errand.ticket), errand.key, io.BytesIO()
+    with harnesses_lock:
+        harness.plan.preflight = harness.plan.preflight or Preflight()
+        harness.plan.preflight.generated.update(errand.preflight.generated)
+    folders = TrialFolders(Path(tempfile.mkdtemp(dir=harness.root)))
     try:
         try:
-            trial, retry = attempt(bench, results, job), True
-            bench.recorded(job, results)
+            trial, retry = errand.attempt(harness, folders, key), True
+            harness.recorded(key, folders)
         except TrialError as error:
             trial, retry = error.trial, error.retry
-        if (folder := results / trial_folder(job)).exists():
+        if (folder := folders.of(key)).exists():
             pack(folder, files)
     finally:
-        remove(results)
+        remove(folders.root)
     return Returned(trial, retry, files.getvalue())
 
 
 # Under another name than its function, which is then pickled by reference, not with this module's state.
-remote_trial = task(name="trial", task_run_name="trial {job}", cache_policy=NO_CACHE)(run_trial)
+remote_trial = task(name="trial", task_run_name="trial {name}", cache_policy=NO_CACHE)(run_trial)

@@ -1,25 +1,23 @@
 """Runs trials on this machine."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from pipelines.plan import Findings, Job
-from pipelines.runners import Runner
-from scorers.trial import Trial
+from pipelines.plan import Preflight
+from pipelines.runners import Runner, TrialFunction
+from pipelines.store import TrialFolders
+from scorers.trial import Trial, TrialKey
 
 
 class LocalRunner(Runner):
     cautions: Sequence[str] = ()
 
     def check_tools(self) -> None:
-        self.cautions = self.bench.check_tools()
+        self.cautions = self.harness.check_tools()
 
-    def check_cases(self) -> Findings:
-        findings = self.bench.plan.findings or self.bench.check_cases()
-        findings.cautions = list(dict.fromkeys([*self.cautions, *findings.cautions]))
-        return findings
+    def check_cases(self) -> Preflight:
+        preflight = self.harness.plan.preflight or self.harness.check_cases()
+        preflight.cautions = list(dict.fromkeys([*self.cautions, *preflight.cautions]))
+        return preflight
 
-    def attempt(self, results: Path, job: Job) -> Trial:
-        from pipelines.orchestration.tasks import attempt
-
-        return attempt(self.bench, results, job)
+    def run(self, attempt: TrialFunction, folders: TrialFolders, key: TrialKey) -> Trial:
+        return attempt(self.harness, folders, key)

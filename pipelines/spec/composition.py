@@ -14,11 +14,15 @@ from omegaconf.errors import OmegaConfBaseException
 
 from conf.schema import AgentSpec, Spec
 from pipelines.errors import InputError
-from pipelines.spec.conversion import convert, map_leaves, suggestion
+from pipelines.spec.conversion import SCHEMAS, convert, like, map_leaves, suggestion
 from pipelines.spec.overrides import Setting, shield, unshield
 
 GROUPS = ("agent", "lever", "runner")
 BLOCKS = (*GROUPS, "judge")
+
+
+def group_of(block: str) -> str:
+    return "agent" if block == "judge" else block
 
 
 @cache
@@ -29,7 +33,7 @@ def config_packages() -> list[str]:
 
 @cache
 def kinds(group: str) -> dict[str, dict[str, Any]]:
-    """Each kind of the group, with the keys that it accepts and their defaults."""
+    """Each kind of the group, with the keys that it accepts and their defaults. A user's wins over ours."""
     folders = [files(package) / group for package in config_packages()]
     return {
         file.name.removesuffix(".yaml"): plain(OmegaConf.create(file.read_text(encoding="utf-8")))
@@ -38,6 +42,11 @@ def kinds(group: str) -> dict[str, dict[str, Any]]:
         for file in sorted(folder.iterdir(), key=lambda file: file.name)
         if file.name.endswith(".yaml")
     }
+
+
+def cli_kinds() -> dict[str, str]:
+    """The kinds of agent that are installed programs, each with its program's name."""
+    return {kind: keys["bin"] for kind, keys in kinds("agent").items() if keys.get("bin")}
 
 
 def plain(config: Any) -> dict[str, Any]:
@@ -68,9 +77,35 @@ def checked_block(group: str, block: dict[str, Any], key: str) -> dict[str, Any]
     return defaults | block
 
 
+def with_options(group: str, block: dict[str, Any], key: str) -> dict[str, Any]:
+    """A checked block, with the keys that the schema lacks under `options`, each typed as its default is."""
+    usual, defaults = set(SCHEMAS[group].__struct_fields__) - {"options"}, kinds(group)[block["kind"]]
+    options = {name: like(defaults[name], value, f"{key}.{name}") for name, value in block.items() if name not in usual}
+    return {name: value for name, value in block.items() if name in usual} | {"options": options}
+
+
+def as_written(group: str, block: dict[str, Any]) -> dict[str, Any]:
+    """A typed block as a spec file would have it, with only the keys that its kind accepts."""
+    keys = {name: value for name, value in block.items() if name != "options"} | block["options"]
+    return {name: value for name, value in keys.items() if name in kinds(group).get(block["kind"], keys)}
+
+
+def hydra_choice(group: str, kind: str) -> str:
+    """Hydra would find our file first, so a kind from a user's package is handed to it under another name."""
+    if not any((files(package) / group / f"{kind}.yaml").is_file() for package in config_packages()[1:]):
+        return kind
+    ConfigStore.instance().store(f"own-{kind}", shielded(kinds(group)[kind]), group=group)
+    return f"own-{kind}"
+
+
+def shielded(values: dict[str, Any]) -> Any:
+    return map_leaves(values, lambda leaf, _: shield(leaf) if isinstance(leaf, str) else leaf)
+
+
 def agent_block(value: object, key: str = "agent") -> AgentSpec:
     """An agent from a kind, or from a block that states only what differs from its kind's defaults."""
-    return convert(checked_block("agent", {"kind": "claude"} | as_block(value, key), key), AgentSpec, key)
+    block = checked_block("agent", {"kind": "claude"} | as_block(value, key), key)
+    return convert(with_options("agent", block, key), AgentSpec, key)
 
 
 def choose_kinds(document: dict[str, Any], settings: Sequence[Setting]) -> tuple[dict[str, Any], list[Setting]]:
@@ -106,9 +141,8 @@ def compose_spec(document: dict[str, Any], settings: Sequence[Setting]) -> Spec:
     choices = {group: root[group]["kind"] for group in GROUPS if "kind" in root.get(group, {})}
     for group, kind in choices.items():
         checked_block(group, {"kind": kind}, group)
-    root = map_leaves(root, lambda leaf, _: shield(leaf) if isinstance(leaf, str) else leaf)
-    root["defaults"] = ["config", "_self_", *({f"override {group}": kind} for group, kind in choices.items())]
-    root["hydra"] = {"searchpath": [f"pkg://{package}" for package in config_packages()[1:]]}
+    chosen = [{f"override {group}": hydra_choice(group, kind)} for group, kind in choices.items()]
+    root = shielded(root) | {"defaults": ["config", "_self_", *chosen]}
     try:
         ConfigStore.instance().store("spec", root)
         with initialize_config_module("conf", version_base="1.3"):
@@ -118,8 +152,8 @@ def compose_spec(document: dict[str, Any], settings: Sequence[Setting]) -> Spec:
         raise InputError(f"{unshield(reason)}. Check that lists and blocks stand where the spec has them.") from None
     if cases is not None:
         values["task"]["cases"] = cases
-    for group in GROUPS:
-        checked_block(group, values[group], group)
-    if values["judge"] is not None:
-        values["judge"] = checked_block("agent", {"kind": "claude"} | values["judge"], "judge")
+    for key in BLOCKS:
+        if values[key] is not None:
+            block = checked_block(group_of(key), {"kind": "claude"} | values[key], key)
+            values[key] = with_options(group_of(key), block, key)
     return convert(values, Spec)

@@ -14,7 +14,7 @@ from pipelines.spec.document import is_case_data
 Where = tuple[str | int, ...]
 BlockType = TypeVar("BlockType", bound=schema.Block)
 
-BLOCKS: dict[str, type[schema.Block]] = {
+SCHEMAS: dict[str, type[schema.Block]] = {
     "": schema.Spec,
     "agent": schema.AgentSpec,
     "judge": schema.AgentSpec,
@@ -25,7 +25,7 @@ BLOCKS: dict[str, type[schema.Block]] = {
 }
 FIELDS = [
     (field.name, kind)
-    for block in BLOCKS.values()
+    for block in SCHEMAS.values()
     for field in msgspec.structs.fields(block)
     for kind in (field.type, *get_args(field.type))
 ]
@@ -46,7 +46,7 @@ def map_leaves(value: Any, change: Callable[[Any, Where], Any], where: Where = (
 
 def as_typed(value: Any, where: Where) -> Any:
     """A leaf as text, which msgspec then reads by the schema; one item stands for a list of one."""
-    if is_case_data(where):
+    if is_case_data(where) or "options" in where[:2]:
         return value
     if value is None:
         return [] if where[-1] in LIST_KEYS and where[:2] != ("task", "cases") else None
@@ -58,6 +58,21 @@ def as_typed(value: Any, where: Where) -> Any:
     if where[-1] in ("stop", "direction", "primary"):
         return text.lower()
     return [text] if where[-1] in LIST_KEYS else text
+
+
+def like(default: Any, value: Any, key: str) -> Any:
+    """The value with the type of its default. A default of null allows any."""
+    if default is None or value is None:
+        return value
+    text = value if isinstance(value, list | dict) else str(value)
+    if isinstance(default, bool):
+        text = FLAG_WORDS.get(str(value).lower(), str(value).lower())
+    elif isinstance(default, list) and not isinstance(value, list):
+        text = [value]
+    try:
+        return msgspec.convert(text, type(default), strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(complaint(str(error), "", value, key)) from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -78,7 +93,7 @@ def convert(values: dict[str, Any], block: type[BlockType], name: str = "") -> B
 def complaint(problem: str, at: str, values: Any, name: str) -> str:
     key = ".".join(filter(None, (name, at)))
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.S):
-        known = BLOCKS.get(re.sub(r"\[\d+\]", "", key), schema.AgentSpec).__struct_fields__
+        known = SCHEMAS.get(re.sub(r"\[\d+\]", "", key), schema.AgentSpec).__struct_fields__
         return f"unknown key {'.'.join(filter(None, (key, unknown[1])))}. {suggestion(unknown[1], known)}"
     if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
         return f"{key} has no {missing[1]}. Add one."

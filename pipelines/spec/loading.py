@@ -15,6 +15,8 @@ from pipelines.spec.overrides import Setting, expand, unshield
 SPEC_FILE = "leverlab.yaml"
 EXAMPLE = Path(conf.__file__).resolve().parent / "example"
 DEFAULT_OUT = ".leverlab"
+LEDGER_FILE = "EXPERIMENTS.md"
+MATERIAL_FOLDER = ".leverlab-cases"  # drafted hidden tests
 
 
 @dataclass(frozen=True)

@@ -2,5 +2,7 @@
 
 from pipelines.store.experiment import Experiment
 from pipelines.store.folder import Store
+from pipelines.store.sweep import Sweep
+from pipelines.store.trials import TrialFolders
 
-__all__ = ["Experiment", "Store"]
+__all__ = ["Experiment", "Store", "Sweep", "TrialFolders"]

@@ -9,14 +9,16 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from pipelines.errors import InputError
-from pipelines.files import decode, encode, write_atomically
+from pipelines.plan import Plan
+from pipelines.store import migrations
+from pipelines.store.credentials import without_secrets
 from pipelines.store.journal import Journal
+from pipelines.store.trials import TrialFolders
+from pipelines.system.files import decode, encode, write_atomically
+from scorers.design import Design
+from scorers.layout import DESIGN_FILE, EXPERIMENTS, INPUTS_FILE, LOCK_FILE, PLAN_FILE, REPORT_FILE, RESULT_FILE
 from scorers.result import Result
 from scorers.trial import Judgement, Trial
-
-RESULT_FILE = "result.json"
-REPORT_FILE = "report.html"
-SUMMARY_FILE = "summary.md"
 
 
 class Charge(Struct):
@@ -27,19 +29,25 @@ class Charge(Struct):
 
 
 class Experiment:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.id = folder, folder.name
-        self.journal = Journal(folder)
-        self.plan_file = folder / "plan.json"
-        self.inputs_file = folder / "inputs.tar.gz"
+    def __init__(self, out: Path, experiment_id: str) -> None:
+        self.out, self.id, self.folder = out, experiment_id, out / EXPERIMENTS / experiment_id
+        self.journal = Journal(self.folder)
+        self.trial_folders = TrialFolders(self.folder)
+        self.inputs_file = self.folder / INPUTS_FILE
+        self.report_file = self.folder / REPORT_FILE
+
+    @property
+    def opening(self) -> dict[str, Any]:
+        """Its first row of `experiments`."""
+        return next(self.journal.rows("experiments", dict[str, Any]), {})
 
     @property
     def started_at(self) -> str:
-        return str(next(self.journal.rows("experiments", dict[str, Any]), {}).get("started_at", ""))
+        return str(self.opening.get("started_at", ""))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        lock = FileLock(self.folder / ".lock", blocking=False, thread_local=False)
+        lock = FileLock(self.folder / LOCK_FILE, blocking=False, thread_local=False)
         try:
             lock.acquire()
         except Timeout:
@@ -69,7 +77,26 @@ class Experiment:
         return sum(costs) if costs else None
 
     def result(self) -> Result | None:
-        return decode(self.folder / RESULT_FILE, Result) if (self.folder / RESULT_FILE).exists() else None
+        return decode(file, Result, migrations.result) if (file := self.folder / RESULT_FILE).exists() else None
+
+    def plan(self) -> Plan | None:
+        """With no credentials, so good only for reading. None for trials that were made elsewhere."""
+        return decode(file, Plan, migrations.plan) if (file := self.folder / PLAN_FILE).exists() else None
+
+    def design(self) -> Design:
+        if (file := self.folder / DESIGN_FILE).exists():
+            return decode(file, Design)
+        if plan := self.plan():  # format 1 has no file for the design
+            return plan.design()
+        if (result := self.result()) and result.manifest.design:
+            return result.manifest.design
+        raise InputError(f"{self.id} was cut short before its design was stored. Delete its folder, and start afresh.")
+
+    def save_design(self, design: Design) -> None:
+        write_atomically(self.folder / DESIGN_FILE, encode(design, indent=1))
+
+    def save_plan(self, plan: Plan) -> None:
+        write_atomically(self.folder / PLAN_FILE, encode(without_secrets(plan), indent=1))
 
     def describe(self, **columns: Any) -> None:
         """Set its row of `experiments`."""

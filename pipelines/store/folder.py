@@ -2,21 +2,23 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 from msgspec import Struct
 
 from pipelines.errors import InputError
-from pipelines.files import decode, encode, slug, write_atomically
-from pipelines.store.experiment import RESULT_FILE, Experiment
-from pipelines.store.journal import JOURNAL_FILE
+from pipelines.store.experiment import Experiment
+from pipelines.store.migrations import FORMAT_VERSION
+from pipelines.store.sweep import Sweep
+from pipelines.system.files import decode, encode, slug, write_atomically
+from scorers.layout import EXPERIMENTS, HISTORY_PAGE, JOURNAL_FILE, LOCK_FILE, MARKER_FILE, RESULT_FILE, SWEEPS
 
-FORMAT_VERSION = 1
-MARKER_FILE = "format.json"
-HISTORY_FILE = "history.duckdb"
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 
 class Marker(Struct):
@@ -39,33 +41,44 @@ class Store:
     def exists(self) -> bool:
         return (self.out / MARKER_FILE).is_file()
 
+    @property
+    def history_page(self) -> Path:
+        return self.out / HISTORY_PAGE
+
+    def locked(self) -> BaseFileLock:
+        return FileLock(self.out / LOCK_FILE)
+
     def create(self) -> None:
         try:
             # A folder that holds the user's own files keeps them visible to git.
             shared = self.out.is_dir() and not self.exists and any(self.out.iterdir())
             self.out.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.out / ".lock"):
+            with self.locked():
                 if not (ignore := self.out / ".gitignore").exists():
-                    ours = (".gitignore", ".lock", MARKER_FILE, "history.*", "experiments/", "sweeps/")
+                    ours = (".gitignore", LOCK_FILE, MARKER_FILE, "history.*", f"{EXPERIMENTS}/", f"{SWEEPS}/")
                     ignore.write_text("".join(f"/{name}\n" for name in ours) if shared else "*\n")
-                if not self.exists:
-                    write_atomically(self.out / MARKER_FILE, encode(Marker(FORMAT_VERSION, secrets.token_hex(8))))
+                marker = decode(self.out / MARKER_FILE, Marker) if self.exists else Marker(0, secrets.token_hex(8))
+                if marker.schema < FORMAT_VERSION:  # an older leverlab could not read what is about to be written
+                    write_atomically(self.out / MARKER_FILE, encode(Marker(FORMAT_VERSION, marker.id)))
         except OSError as error:
             raise InputError(f"out: cannot write to {self.out} ({error.strerror}). Choose another folder.") from None
 
-    def new_folder(self, kind: str, name: str) -> Path:
+    def _new_id(self, kind: str, name: str) -> str:
         self.create()
         stamp = datetime.now(UTC).strftime("%Y%m%d-%H%M%S")
         folder = self.out / kind / f"{stamp}-{slug(name)[:24].strip('-')}-{secrets.token_hex(2)}"
         folder.mkdir(parents=True)
-        return folder
+        return folder.name
 
     def new_experiment(self, name: str) -> Experiment:
-        return Experiment(self.new_folder("experiments", name))
+        return Experiment(self.out, self._new_id(EXPERIMENTS, name))
+
+    def new_sweep(self) -> Sweep:
+        return Sweep(self.out, self._new_id(SWEEPS, "sweep"))
 
     def experiments(self) -> list[Experiment]:
         """Oldest first."""
-        found = [Experiment(journal.parent) for journal in self.out.glob(f"experiments/*/{JOURNAL_FILE}")]
+        found = [Experiment(self.out, file.parent.name) for file in self.out.glob(f"{EXPERIMENTS}/*/{JOURNAL_FILE}")]
         return sorted(found, key=lambda experiment: (experiment.started_at, experiment.id))
 
     def find(self, wanted: str) -> Experiment:
@@ -81,23 +94,25 @@ class Store:
             raise InputError(f"{problem} {wanted!r} in {self.out}. Name one, such as: last, {latest}.")
         return matches[0]
 
-    def find_sweep(self, wanted: str) -> Path | None:
-        return next(
-            (file.parent for file in self.out.glob(f"sweeps/*/{RESULT_FILE}") if file.parent.name == wanted), None
-        )
+    def find_sweep(self, wanted: str) -> Sweep | None:
+        finished = (file.parent.name for file in self.out.glob(f"{SWEEPS}/*/{RESULT_FILE}"))
+        return Sweep(self.out, wanted) if wanted in finished else None
 
     def fold(self) -> None:
         from pipelines.store import history
 
         history.fold(self.out)
 
+    def snapshot(self) -> AbstractContextManager["DuckDBPyConnection"]:
+        from pipelines.store import history
+
+        return history.snapshot(self.out)
+
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[dict[str, Any]]:
         """Rows by column name; none where there is no history yet."""
         if not self.exists:
             return []
-        from pipelines.store import history
-
-        with history.snapshot(self.out) as connection:
+        with self.snapshot() as connection:
             cursor = connection.execute(sql, parameters)
             names = [column[0] for column in cursor.description]
             return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]

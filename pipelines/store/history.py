@@ -9,8 +9,8 @@ from string import Template
 
 import duckdb
 
-from pipelines.store.folder import FORMAT_VERSION, HISTORY_FILE, MARKER_FILE
-from pipelines.store.journal import JOURNAL_FILE
+from pipelines.store.migrations import FORMAT_VERSION
+from scorers.layout import HISTORY_FILE, JOURNAL_FILE, MARKER_FILE
 
 SCHEMA = Template(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
 OFFLINE: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import msgspec
 
-from pipelines.files import encode
+from pipelines.system.files import encode
+from scorers.layout import JOURNAL_FILE
 
-JOURNAL_FILE = "journal.jsonl"
 Row = TypeVar("Row")
 
 

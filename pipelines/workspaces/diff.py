@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from pipelines.files import empty_folder
-from pipelines.git import OWN_CONFIG, git, git_bytes
+from pipelines.system.files import empty_folder
+from pipelines.system.git import OWN_CONFIG, git, git_bytes
 from pipelines.workspaces.slots import Slot
 from pipelines.workspaces.tree import is_plain_file, real_parent
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 
 from pipelines.errors import InputError
-from pipelines.files import remove
-from pipelines.git import OWN_CONFIG, GitError, git, git_bytes, objects_folder, split_paths
+from pipelines.system.files import remove
+from pipelines.system.git import OWN_CONFIG, GitError, git, git_bytes, objects_folder, split_paths
 
 BRANCH = "refs/heads/main"
 SKILL_NAME = re.compile(r"""^name:\s*["']?(.*?)["']?\s*$""", re.M)

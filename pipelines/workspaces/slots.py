@@ -10,10 +10,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
-from pipelines.errors import HarnessError, InputError
-from pipelines.files import empty_folder, remove
-from pipelines.git import OWN_CONFIG, git, split_paths
-from pipelines.processes import Supervisor, shell, tail, user_environment
+from pipelines.errors import HarnessError, InputError, Stopped
+from pipelines.system.environment import user_environment
+from pipelines.system.files import empty_folder, remove
+from pipelines.system.git import OWN_CONFIG, git, split_paths
+from pipelines.system.supervisor import Supervisor, shell, tail
 from pipelines.workspaces.history import Checkout, Withheld, export
 from pipelines.workspaces.tree import Tree, copy_tree, through_links
 
@@ -22,16 +23,12 @@ OWNER_FILE = "owner.lock"
 MAX_IDLE_SLOTS = 64  # each is two copies of a project, and every mined case has a base of its own
 
 
-class Stopped(Exception):
-    """The run is ending, and this work was cut short."""
-
-
 class Recipe(Struct, frozen=True):
     """Slots of one recipe hold the same files."""
 
     checkout: Checkout
-    setup: str | None = None
-    setup_timeout: float = 1800
+    setup: str | None
+    setup_timeout: float
     overlooked: tuple[str, ...] = ()  # where a lever may put files, for git to ignore in every arm
 
 
@@ -146,3 +143,10 @@ class Slots:
         if not done.ok:
             ending = f"ran past task.setup_timeout ({timeout:g} s)" if done.timed_out else f"exited with {done.code}"
             raise InputError(f"task.setup (`{command}`) {ending}. Make it work in a fresh clone.\n{tail(log)}".strip())
+
+
+@contextmanager
+def lone_slot(recipe: Recipe, withheld: Withheld, supervisor: Supervisor) -> Iterator[Slot]:
+    """For trying a case outside an experiment."""
+    with temporary_root() as root:
+        yield Slots(root, supervisor, withheld, root).acquire(recipe)

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from pipelines.errors import HarnessError
-from pipelines.files import remove
+from pipelines.system.files import remove
 
 # The change time is in it because nothing but the kernel can set that.
 Signature = tuple[int, ...]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from reports import formats
+from scorers.metrics import COST, PASSED, SECONDS, VALUE
 from scorers.result import ArmSummary, Result
 
 _LONGEST_SETTING = 20_000
@@ -40,21 +41,21 @@ def _tally(counts: dict[str, int]) -> str:
 
 def _totals(arm: ArmSummary) -> dict[str, str]:
     repeats = {
-        f"At least one of {arm.pass_k} tries passes": formats.estimate("passed", arm.pass_at_k),
-        f"All {arm.pass_k} tries pass": formats.estimate("passed", arm.pass_hat_k),
+        f"At least one of {arm.pass_k} tries passes": formats.estimate(PASSED, arm.pass_at_k),
+        f"All {arm.pass_k} tries pass": formats.estimate(PASSED, arm.pass_hat_k),
     }
     return {
         "Trials scored": f"{arm.trials:,}",
         "Not scored: the service or harness failed": f"{arm.errors:,}" if arm.errors else "",
         "How they ended": _tally(arm.statuses),
         "Outcomes": _tally(arm.outcomes),
-        "Pass rate": formats.estimate("passed", arm.pass_rate),
+        "Pass rate": formats.estimate(PASSED, arm.pass_rate),
         **(repeats if arm.pass_k and arm.pass_k > 1 else {}),
         "Cost per trial": formats.money(arm.mean_cost_usd),
-        "Cost per pass": formats.estimate("cost_usd", arm.cost_per_pass),
-        "Time per pass": formats.estimate("seconds", arm.seconds_per_pass),
-        "Median value": formats.amount("value", arm.median_value),
-        "95th percentile value": formats.amount("value", arm.p95_value),
+        "Cost per pass": formats.estimate(COST, arm.cost_per_pass),
+        "Time per pass": formats.estimate(SECONDS, arm.seconds_per_pass),
+        "Median value": formats.amount(VALUE, arm.median_value),
+        "95th percentile value": formats.amount(VALUE, arm.p95_value),
     }
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from reports import formats, tables, wording
+from scorers.metrics import PASSED, Metric
 from scorers.result import Comparison, Interval, MetricEffect, Result
-from scorers.trial import RATES
 
 
 class Mark(Struct, kw_only=True):
@@ -42,43 +42,40 @@ _POINTS = Scale("Difference in percentage points", 100, True)
 _RELATIVE = Scale("Difference as a percentage of the baseline", 100, True)
 
 
-def own_scale(name: str) -> Scale:
-    return _POINTS if name in RATES else Scale(f"Difference in {name}", 1, False)
+def own_scale(metric: Metric) -> Scale:
+    return _POINTS if metric.is_rate else Scale(f"Difference in {metric.name}", 1, False)
 
 
 def _scaled(ci: Interval | None, factor: float) -> Interval | None:
     return (ci[0] * factor, ci[1] * factor) if ci else None
 
 
-def own_mark(comparison: Comparison, name: str, effect: float, ci: Interval | None, colour: int) -> Mark:
-    """An effect on `own_scale(name)`."""
-    factor = own_scale(name).factor
+def own_mark(comparison: Comparison, metric: Metric, effect: float, ci: Interval | None, colour: int) -> Mark:
+    """An effect on `own_scale(metric)`."""
+    factor = own_scale(metric).factor
     return Mark(
         name=comparison.candidate,
         colour=colour,
         effect=effect * factor,
         ci=_scaled(ci, factor),
-        text=formats.change(name, effect),
-        hover=f"{wording.versus(comparison)}\n{tables.effect_text(name, effect, ci)}",
+        text=formats.change(metric, effect),
+        hover=f"{wording.versus(comparison)}\n{tables.effect_text(metric, effect, ci)}",
     )
 
 
-def placed(comparison: Comparison, name: str, metric: MetricEffect, colour: int) -> tuple[Scale, Mark] | None:
+def placed(comparison: Comparison, figures: MetricEffect, colour: int) -> tuple[Scale, Mark] | None:
     """An effect on the scale that the margin applies to, where it has a figure on that scale."""
-    if metric.effect is None:
+    if figures.effect is None:
         return None
-    mark = own_mark(comparison, name, metric.effect, metric.ci, colour)
-    if name not in RATES and metric.relative is not None and (metric.relative_ci or not metric.ci):
-        mark.effect, mark.ci = metric.relative * 100, _scaled(metric.relative_ci, 100)
-        mark.text = formats.hundredths(metric.relative) + "%"
+    metric = figures.metric
+    mark = own_mark(comparison, metric, figures.effect, figures.ci, colour)
+    if not metric.is_rate and figures.relative is not None and (figures.relative_ci or not figures.ci):
+        mark.effect, mark.ci = figures.relative * 100, _scaled(figures.relative_ci, 100)
+        mark.text = formats.hundredths(figures.relative) + "%"
         return _RELATIVE, mark
-    if name == comparison.primary:
-        mark.wide = _scaled(metric.ci_new_cases, own_scale(name).factor)
-    return own_scale(name), mark
-
-
-def direction(metric: MetricEffect) -> str:
-    return "lower is better" if metric.lower_is_better else "higher is better"
+    if metric.name == comparison.primary:
+        mark.wide = _scaled(figures.ci_new_cases, own_scale(metric).factor)
+    return own_scale(metric), mark
 
 
 def row(label: str, hint: str, scale: Scale, margin: float) -> Row:
@@ -96,11 +93,11 @@ def panels(rows: Iterable[tuple[Scale, Row]]) -> list[dict[str, object]]:
 def effects(result: Result, colours: Mapping[str, int]) -> list[dict[str, object]]:
     rows: dict[tuple[Scale, str], Row] = {}
     for comparison in result.comparisons:
-        for name, metric in tables.measured(comparison).items():
-            if found := placed(comparison, name, metric, colours[comparison.candidate]):
+        for name, figures in tables.measured(comparison).items():
+            if found := placed(comparison, figures, colours[comparison.candidate]):
                 scale, mark = found
-                hint = f"primary · {direction(metric)}" if name == comparison.primary else direction(metric)
-                empty = row(formats.metric_name(name), hint, scale, result.margin)
+                hint = "primary · " * (name == comparison.primary) + f"{figures.metric.direction} is better"
+                empty = row(figures.metric.title, hint, scale, result.margin)
                 rows.setdefault((scale, name), empty).marks.append(mark)
     return panels((scale, each) for (scale, _), each in rows.items())
 
@@ -111,7 +108,7 @@ def rounds(result: Result, colours: Mapping[str, int]) -> dict[str, object] | No
     for comparison in result.comparisons:
         shade = colours[comparison.candidate]
         looks = [
-            {"round": look.round, "mark": own_mark(comparison, comparison.primary, look.effect, look.ci, shade)}
+            {"round": look.round, "mark": own_mark(comparison, comparison.metric, look.effect, look.ci, shade)}
             for look in comparison.looks
             if look.effect is not None
         ]
@@ -119,7 +116,7 @@ def rounds(result: Result, colours: Mapping[str, int]) -> dict[str, object] | No
             series.append(looks)
     if not series or result.stop != "early":
         return None
-    scale = own_scale(result.comparisons[0].primary)
+    scale = own_scale(result.comparisons[0].metric)
     return {"title": scale.title, "margin": row("", "", scale, result.margin).margin, "series": series}
 
 
@@ -132,7 +129,7 @@ def value_for_money(result: Result, colours: Mapping[str, int]) -> list[dict[str
             "cost": arm.mean_cost_usd,
             "rate": arm.pass_rate.value * 100,
             "ci": _scaled(arm.pass_rate.ci, 100),
-            "hover": f"{arm.name}\npassed {formats.estimate('passed', arm.pass_rate)}\n"
+            "hover": f"{arm.name}\npassed {formats.estimate(PASSED, arm.pass_rate)}\n"
             f"{formats.money(arm.mean_cost_usd)} a trial",
         }
         for arm in result.arms

@@ -8,17 +8,19 @@ import msgspec
 from reports import formats
 from reports.html import arms, charts
 from reports.html.evidence import Evidence
-from reports.html.page import REPORT_FILE, colour, script_json, write_page
+from reports.html.page import colour, script_json, write_page
 from reports.html.records import records
+from scorers.layout import DIFF_FILE, REPORT_FILE, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, check_log
+from scorers.metrics import CHECKED
 from scorers.result import Result
-from scorers.trial import CHECK_LOGS, DIFF_FILE, RATES, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, Trial
+from scorers.trial import Trial
 
 # With Plotly's 5 MB, this keeps a report small enough to send by mail.
 _ROOM_FOR_DATA = 15_000_000
 _VIEWS = {
     "Diff": [DIFF_FILE],
     "Transcript": [TRANSCRIPT_FILE],
-    "Checks": list(CHECK_LOGS.values()),
+    "Checks": list(map(check_log, CHECKED)),
     "Output": [STDERR_FILE, STDOUT_FILE],
 }
 
@@ -41,12 +43,11 @@ def write_experiment(result: Result, trials: Sequence[Trial], folder: Path) -> N
         folder / REPORT_FILE,
         result=result,
         colours=colours,
-        rates=RATES,
         data=data,
         encoded=encoded,
         settings=arms.settings(result),
         totals=arms.totals(result),
-        manifest=list(_flattened(result.manifest)),
+        manifest=list(_flattened(result.manifest.to_dict())),
         evidence=Evidence(trials, folder, _ROOM_FOR_DATA - len(encoded.encode())),
     )
 

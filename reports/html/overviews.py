@@ -7,7 +7,9 @@ from urllib.parse import quote
 
 from reports import formats, wording
 from reports.html import charts
-from reports.html.page import REPORT_FILE, colour, write_page
+from reports.html.page import colour, write_page
+from scorers.layout import EXPERIMENTS, REPORT_FILE
+from scorers.metrics import Metric
 from scorers.result import Result, SweepResult
 
 
@@ -28,9 +30,9 @@ def _ran_on(result: Result) -> str:
 
 
 def _entry(title: str, result: Result, out: str, *more_flags: str) -> Entry:
-    cross_cli = result.lever == "cli" or len({frozenset(arm.clis) for arm in result.arms if arm.clis}) > 1
+    cross_cli = result.traits.sets == "cli" or len({frozenset(arm.clis) for arm in result.arms if arm.clis}) > 1
     flags = [*wording.flags(result), *(["cross-CLI"] if cross_cli else []), *more_flags]
-    return Entry(title, result, f"{out}experiments/{quote(result.id, safe='')}/{REPORT_FILE}", flags, _ran_on(result))
+    return Entry(title, result, f"{out}{EXPERIMENTS}/{quote(result.id, safe='')}/{REPORT_FILE}", flags, _ran_on(result))
 
 
 def _colours(results: Iterable[Result]) -> dict[str, int]:
@@ -46,13 +48,11 @@ def write_sweep(sweep: SweepResult, folder: Path) -> None:
     rows = []
     for entry in entries:
         for comparison in entry.result.comparisons:
-            name = comparison.primary
-            metric = comparison.metrics.get(name)
-            if metric and (found := charts.placed(comparison, name, metric, colours[comparison.candidate])):
+            if found := charts.placed(comparison, comparison.primary_effect, colours[comparison.candidate]):
                 scale, mark = found
                 mark.doubtful = _doubtful(entry.result)
                 hint = " · ".join(
-                    [*wording.flags(entry.result), wording.versus(comparison), formats.metric_name(name).lower()]
+                    [*wording.flags(entry.result), wording.versus(comparison), comparison.metric.title.lower()]
                 )
                 row = charts.row(entry.title, hint, scale, entry.result.margin)
                 row.marks.append(mark)
@@ -69,16 +69,16 @@ def write_history(results: Sequence[Result], path: Path, confounds: Mapping[str,
     ]
     colours = _colours(entry.result for entry in reversed(entries))
     # Runs share a chart only where they asked the same question.
-    by_question: dict[tuple[str, str, str], list[dict[str, object]]] = {}
+    by_question: dict[tuple[str, str, Metric], list[dict[str, object]]] = {}
     for entry in entries:
         if marks := _primary_marks(entry, colours):
             result = entry.result
             run = {"when": formats.moment(result.started_at), "ranOn": entry.ran_on, "simulated": result.simulated}
-            question = (result.name, result.lever, result.comparisons[0].primary)
+            question = (result.name, result.lever, result.comparisons[0].metric)
             by_question.setdefault(question, []).append(run | {"href": entry.href, "marks": marks})
     trends = [
         {
-            "name": formats.one_line(f"{name} · lever: {lever} · {formats.metric_name(metric).lower()}"),
+            "name": formats.one_line(f"{name} · lever: {lever} · {metric.title.lower()}"),
             "confounds": formats.one_line(wording.sentences(*confounds.get(name, []))),
             "title": charts.own_scale(metric).title,
             "runs": runs[::-1],
@@ -95,10 +95,10 @@ def _doubtful(result: Result) -> bool:
 def _primary_marks(entry: Entry, colours: Mapping[str, int]) -> dict[str, charts.Mark]:
     marks = {}
     for comparison in entry.result.comparisons:
-        metric = comparison.metrics.get(comparison.primary)
-        if metric and metric.effect is not None:
+        primary = comparison.primary_effect
+        if primary.effect is not None:
             shade = colours[comparison.candidate]
-            mark = charts.own_mark(comparison, comparison.primary, metric.effect, metric.ci, shade)
+            mark = charts.own_mark(comparison, primary.metric, primary.effect, primary.ci, shade)
             mark.doubtful = _doubtful(entry.result)
             mark.hover += "\n" + ", ".join([comparison.verdict, *entry.flags])
             marks[formats.one_line(wording.versus(comparison))] = mark

@@ -12,7 +12,6 @@ from markupsafe import Markup
 from reports import formats, tables, wording
 from scorers.wording import counted
 
-REPORT_FILE = "report.html"
 # theme.css has a colour for the baseline, numbered 0, and this many for candidates.
 _CANDIDATE_COLOURS = 6
 

@@ -9,20 +9,14 @@ from msgspec import Struct
 from reports import formats
 from reports.html.budget import ceiling
 from reports.html.page import script_json
+from scorers.metrics import METRICS, Metric
 from scorers.result import CaseSummary, Result
-from scorers.trial import METRICS, RATES, Trial
+from scorers.trial import Trial
 
 # Prompts, answers and reasons share this many bytes of the page.
 _ROOM_FOR_TEXT = 3_000_000
 _LONGEST_TEXT = 20_000
 _CASE_TEXTS = {"prompt": "Prompt", "input": "Input", "expected": "Expected", "wrong": "Known wrong", "why": "Why"}
-_TRIAL_METRIC_NAMES = {
-    "passed": "Outcome",
-    "lint": "Lint",
-    "build": "Build",
-    "input_tokens": "Tokens in",
-    "output_tokens": "Tokens out",
-}
 _Clip = Callable[[str], str]
 
 
@@ -62,12 +56,13 @@ def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
     clip = _clipper(result, trials)
     cases = _cases(result, trials, arms, clip)
     positions = {case_id: position for position, case_id in enumerate(cases)}
-    metrics = [name for name in METRICS if any(getattr(trial, name) is not None for trial in trials)]
+    known = METRICS | {name: each.metric for one in result.comparisons for name, each in one.metrics.items()}
+    metrics = [metric for name, metric in known.items() if any(trial.measure(name) is not None for trial in trials)]
     show = cache(_show)
     return {
         "metrics": [
-            {"key": name, "name": _TRIAL_METRIC_NAMES.get(name) or formats.metric_name(name), "rate": name in RATES}
-            for name in metrics
+            {"key": metric.name, "name": metric.trial_title or metric.title, "rate": metric.is_rate}
+            for metric in metrics
         ],
         "cases": list(cases.values()),
         "trials": [
@@ -77,7 +72,7 @@ def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
                 round=trial.trial,
                 status=trial.status,
                 mark=_mark(trial),
-                values=(values := [getattr(trial, name) for name in metrics]),
+                values=(values := [trial.measure(metric.name) for metric in metrics]),
                 shown=list(map(show, metrics, values)),
                 texts={label: clip(text) for label, text in _trial_texts(trial).items()},
                 fired=bool(trial.activated),
@@ -99,10 +94,10 @@ def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
     }
 
 
-def _show(metric: str, value: float | None) -> str | None:
+def _show(metric: Metric, value: float | None) -> str | None:
     if value is None:
         return None
-    return ("pass" if value else "fail") if metric in RATES else formats.amount(metric, value)
+    return ("pass" if value else "fail") if metric.is_rate else formats.amount(metric, value)
 
 
 def _mark(trial: Trial) -> str:
@@ -165,17 +160,16 @@ def _cases(result: Result, trials: Sequence[Trial], arms: dict[str, int], clip: 
             cells=[_Cell() for _ in arms],
         )
     for comparison in result.comparisons:
-        name = comparison.primary
-        sign = -1 if name in comparison.metrics and comparison.metrics[name].lower_is_better else 1
+        metric = comparison.metric
         for effect in comparison.cases:
             cells = cases[effect.case_id].cells
             if effect.baseline is not None:
-                cells[arms[comparison.baseline]].level = formats.amount(name, effect.baseline)
+                cells[arms[comparison.baseline]].level = formats.amount(metric, effect.baseline)
             cells[arms[comparison.candidate]] = _Cell(
-                level="" if effect.candidate is None else formats.amount(name, effect.candidate),
-                change=formats.change(name, effect.effect) if effect.effect else "",
-                ci=formats.change_range(name, effect.ci) if effect.effect and effect.ci else "",
-                gain=sign * (effect.effect or 0),
+                level="" if effect.candidate is None else formats.amount(metric, effect.candidate),
+                change=formats.change(metric, effect.effect) if effect.effect else "",
+                ci=formats.change_range(metric, effect.ci) if effect.effect and effect.ci else "",
+                gain=metric.sign * (effect.effect or 0),
                 regressed=effect.regressed,
             )
     return dict(sorted(cases.items(), key=lambda item: _rank(item[1])))

@@ -9,7 +9,6 @@ import numpy as np
 from scorers.design import Design
 from scorers.stats.cells import Cells, Flags, Floats, Pair
 from scorers.stats.stopping import Level, standing
-from scorers.trial import RATES
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def simulate(
     rounds_a_look, done = design.k // looks, 0
     for rounds in range(rounds_a_look, design.k + 1, rounds_a_look):
         count = round(rounds * per_round)
-        if design.primary in RATES:
+        if design.metric.is_rate:
             sums += _passes(means, count - done, sums.shape[1:], random)
         else:
             sums += _lognormal_sums(means, truth.sigma, count - done, rounds_a_look, sums.shape[1:], random)

@@ -10,7 +10,6 @@ from scorers.stats import rates
 from scorers.stats.cells import Flags, Floats, Pair
 from scorers.stats.means import MeanDifference
 from scorers.stats.spending import nominal_alpha, repeated_p
-from scorers.trial import RATES
 
 FUTILE_CHANCE = 0.1  # a run ends once no verdict is this likely by round k
 
@@ -56,7 +55,7 @@ class Standing:
 def standing(design: Design, pair: Pair, level: Level) -> Standing:
     """Agrees with the reported interval, without the cost of finding its ends."""
     alpha, margin = level.alpha, design.margin
-    if design.primary in RATES:
+    if design.metric.is_rate:
         from_zero, from_floor, from_ceiling = (rates.score(pair, at, level.continuity) for at in (0, -margin, margin))
         different = rates.p_value(pair, level.continuity, alpha) < alpha
         within_margin = np.minimum(from_floor, -from_ceiling) > -ndtri(alpha / 2)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pipelines.agents import Attempt
-from pipelines.processes import Supervisor
+from pipelines.system.supervisor import Supervisor
 from tests.agents.clis import personalise
 from tests.agents.model_server import ModelServer
 

@@ -1,6 +1,6 @@
-import json
 import shutil
 
+from pipelines.agents.asking import objects_in
 from tests.agents.clis import CODEX, every_cli
 
 # Codex always lists these. With its script host off, `exec` runs nothing.
@@ -20,7 +20,7 @@ def test_it_answers_as_json_and_cannot_act(cli, home, server, new_attempt):
     shutil.rmtree(attempt.workspace / ".git")
     server.script = [cli.shell("touch acted"), cli.write(attempt.workspace / "acted"), *cli.answer({"winner": "B"})]
     run = cli.agent().ask(attempt, SCHEMA)
-    assert (run.status, json.loads(run.reply)) == ("completed", {"winner": "B"})
+    assert (run.status, next(objects_in(run.reply))) == ("completed", {"winner": "B"})
     assert run.cost_usd > 0
     assert not list(attempt.workspace.iterdir())
     first = server.requests[0]

@@ -9,8 +9,8 @@ import duckdb
 import pytest
 import yaml
 
-from pipelines.agents.sandbox import LOGIN_FOLDER
 from pipelines.cli import main
+from pipelines.sandboxes import LOGIN_FOLDER
 from tests.agents.clis import CLAUDE, LOGIN, every_cli, put, put_skill
 
 PROJECT = {

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.agents.sandbox.bubblewrap import can_overlay
 from pipelines.errors import InputError
+from pipelines.sandboxes.bubblewrap import can_overlay
 from tests.agents.clis import CLAUDE, CODEX, LOGIN, ROOT, put
 from tests.lab import needs
 
@@ -152,6 +152,7 @@ def test_the_settings_for_macos_confine_a_cli_by_its_own_sandbox(cli, home, serv
     assert "HIDDEN answer" not in server.requests[-1].text
 
 
+@pytest.mark.slow
 @needs("unshare")
 def test_it_works_for_a_user_who_is_not_root():
     """As root, a user namespace of ours gives the test another identity, with no capabilities."""

@@ -16,7 +16,7 @@ from pipelines.agents.events import LONGEST_LINE, events
 from pipelines.agents.gemini import GeminiAccount
 from pipelines.agents.opencode import OpenCodeAccount
 from pipelines.agents.pricing import Tokens, list_price
-from pipelines.processes import Finished
+from pipelines.system.supervisor import Finished
 
 TRANSCRIPTS = Path(__file__).with_name("transcripts")
 ACCOUNTS = {"claude": ClaudeAccount, "codex": CodexAccount, "gemini": GeminiAccount, "opencode": OpenCodeAccount}

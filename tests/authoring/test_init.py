@@ -3,7 +3,7 @@ import pytest
 from pipelines.authoring.existing import read_spec
 from pipelines.authoring.snapshots import Working
 from pipelines.authoring.toolchains import detect
-from pipelines.planning import make_plan
+from pipelines.plan import make_plan
 from tests.lab import SKILL, commit, needs, shell_agent, write
 
 MAKEFILE = "test:\n\tgrep -qx right answer.txt\n"

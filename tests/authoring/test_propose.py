@@ -6,7 +6,7 @@ import pytest
 from pipelines.authoring.existing import read_spec
 from pipelines.authoring.proposing.examples import examples
 from pipelines.authoring.snapshots import Working
-from pipelines.planning import make_plan
+from pipelines.plan import make_plan
 from tests.agents.clis import CLAUDE
 from tests.agents.conftest import home, server  # noqa: F401
 from tests.lab import SKILL, commit, write

@@ -86,7 +86,7 @@ def grid_cell(name, cases, k, stop, sigma=None, runs=4000):
     false = missed = 0
     seed = [cases, k, *f"{name}{stop}{sigma}".encode()]
     for ending in simulate(design, truth, runs, seed):
-        low, high = interval(primary, ending.pair, ending.level)
+        low, high = interval(design.metric, ending.pair, ending.level)
         false += wrong(truth.effect, share, design.margin, low > 0, high < 0, ending.within_margin).sum()
         missed += ((low > truth.effect + 1e-9) | (high < truth.effect - 1e-9)).sum()
     label = f"{name}, {cases} cases, k={k}" + (f", sigma {sigma}" if sigma else "")

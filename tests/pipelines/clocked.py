@@ -4,7 +4,7 @@ import heapq
 import random
 from dataclasses import dataclass
 
-from pipelines.schedule import Schedule
+from pipelines.dispatch.queue import TrialQueue
 from scorers.trial import Trial
 
 
@@ -16,17 +16,17 @@ class Played:
 
 def play(design, rates, workers, earlier=(), cut_after=None):
     """`rates` are the true pass rates, by arm and case. A trial's outcome and length follow from the seed."""
-    schedule, trials = Schedule(design, earlier, [], workers), list(earlier)
+    schedule, trials = TrialQueue(design, earlier, [], workers), list(earlier)
     ready, running, clock, worked = [], [], 0.0, 0.0
     while len(trials) != cut_after:
         while len(running) < workers and (ready or (ready := list(schedule.upcoming()))):
             if ready[0] not in schedule.issued:
                 schedule.issue(ready)
-            job = ready.pop()
-            dice = random.Random(f"{design.seed} {job}")
-            passed = dice.random() < rates[design.arms.index(job.arm)][design.cases.index(job.case_id)]
+            key = ready.pop()
+            dice = random.Random(f"{design.seed} {key}")
+            passed = dice.random() < rates[design.arms.index(key.arm)][design.cases.index(key.case_id)]
             worked += (length := dice.lognormvariate(0, 0.4))
-            trial = Trial(case_id=job.case_id, arm=job.arm, trial=job.round, status="completed", passed=bool(passed))
+            trial = Trial(case_id=key.case_id, arm=key.arm, trial=key.round, status="completed", passed=bool(passed))
             heapq.heappush(running, (clock + length, trial.key, trial))
         if not running:
             break

@@ -7,11 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from jsonschema import validate
 
 from tests.lab import FIX, HAS_SKILL, ROOT, SKILL, processes_with, shell_agent, write
 
 
+@pytest.mark.slow
 def test_the_readmes_command_needs_no_set_up_and_every_task_run_is_recorded(offline_lab):
     (empty := offline_lab.folder / "empty").mkdir()
     state = offline_lab.folder / "state"

@@ -5,7 +5,8 @@ import tracemalloc
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.processes import environment, redact_file
+from pipelines.system import environment
+from pipelines.system.environment import redact_file
 from pipelines.workspaces.tree import Tree, scan
 from tests.lab import FIX, PROJECT, commit, git, write
 

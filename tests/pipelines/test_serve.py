@@ -10,6 +10,7 @@ import pytest
 from tests.lab import FIX, HAS_SKILL, eventually, processes_with, write
 
 
+@pytest.mark.slow
 def test_serve_runs_schedules_and_forms_behind_a_password(offline_lab):
     lab, marker = offline_lab, f"601.{os.getpid()}"
     lab.spec(f'[ -z "$HANG" ] || sleep 601.$HANG; {HAS_SKILL} && {FIX}', name="nightly")

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipelines.errors import InputError
-from pipelines.planning import make_plan
+from pipelines.plan import make_plan
 from pipelines.spec import load_jobs, load_spec, quoted
 from pipelines.spec.composition import kinds
 from tests.lab import commit, write

@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from pipelines.store.migrations import FORMAT_VERSION
 from tests.lab import FIX, HAS_SKILL, ROOT, eventually
 
 COLUMNS = {
@@ -110,7 +111,7 @@ def test_duckdb_1_opens_the_history(lab):
 
 
 def test_a_newer_schema_is_refused(released):
-    (released.out / "format.json").write_text('{"schema": 2}')
+    (released.out / "format.json").write_text(json.dumps({"schema": FORMAT_VERSION + 1}))
     for command in (["sql", "FROM trials"], ["report"], ["run", "k=1"]):
         assert "written by a newer leverlab" in released.refused(*command)
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipelines.errors import InputError
-from pipelines.tables import formats, read_table
-from pipelines.tables.values import parse_number
+from pipelines.importers.tables import formats, read_table
+from pipelines.importers.tables.values import parse_number
 from scorers.trial import Trial
 
 CLEAN = "case_id,arm,passed,cost_usd,input_tokens\n3.10,off,1,0.25,1200\n3.10,on,0,1.5,\n007,off,0,2,30\n"

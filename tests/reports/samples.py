@@ -8,6 +8,7 @@ import pandas as pd
 from scorers import Design, analyze
 from scorers.result import CaseSummary, JudgeResult, Result, SweepJob, SweepResult
 from scorers.trial import Judgement, Trial, columns
+from tests.scorers.experiments import traits_of
 
 HOSTILE = (
     '</script><!--<script><img src=x onerror="window.hacked=1"><a href="https://example.invalid">x</a>'
@@ -51,7 +52,7 @@ def agent_trials(passes_in_ten=PASSES_IN_TEN, k=10, **fields):
     ]
 
 
-def result_of(trials, *, arms=None, primary="passed", direction=None, **fields):
+def result_of(trials, *, arms=None, primary="passed", direction=None, further_metrics=(), **fields):
     arms = arms or list(dict.fromkeys(trial.arm for trial in trials))
     cases = list(dict.fromkeys(trial.case_id for trial in trials)) or ["dates"]
     fields = {
@@ -75,6 +76,8 @@ def result_of(trials, *, arms=None, primary="passed", direction=None, **fields):
         primary=primary,
         direction=direction,
         lever=None if fields["lever"] == "table" else fields["lever"],
+        traits=traits_of(fields["lever"]),
+        further_metrics=further_metrics,
     )
     return Result(**msgspec.structs.asdict(analyze(design, pd.DataFrame(columns(trials)))) | fields)
 

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from reports.html import write_experiment
-from scorers.result import CaseSummary
+from scorers.result import CaseSummary, Manifest
 from scorers.trial import Judgement, Trial
 from tests.reports import samples
 from tests.reports.samples import HOSTILE, PASSES_IN_TEN, agent_trials, patch, result_of, write_files
@@ -17,7 +17,7 @@ def report(tmp_path_factory):
     trials[9].status, trials[9].detail = "timeout", "It ran for more than 900 s"
     write_files(folder, trials)
     settings = {"baseline": {"skill": "none"}, "careful": {"skill": "skills/careful"}}
-    fields = {"commands": {"repeat": "leverlab run seed=7"}, "manifest": {"versions": {"git": "2.39"}}}
+    fields = {"commands": {"repeat": "leverlab run seed=7"}, "manifest": Manifest(versions={"git": "2.39"})}
     write_experiment(result_of(trials, simulated=True, settings=settings, **fields), trials, folder)
     return folder / "report.html"
 
@@ -117,7 +117,7 @@ def test_markup_stays_text_everywhere(show, tmp_path):
         cases=[CaseSummary(id=HOSTILE, prompt=HOSTILE)],
         judgements=[Judgement(case_id=HOSTILE, candidate=HOSTILE, trial=1, winner="tie", reasons=(HOSTILE,))],
         settings={HOSTILE: {HOSTILE: HOSTILE}},
-        manifest={HOSTILE: HOSTILE},
+        manifest=Manifest(versions={HOSTILE: HOSTILE}),
         **texts,
     )
     page = show(result, trials)

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reports import formats
+from scorers.metrics import METRICS
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 
@@ -32,7 +33,7 @@ seeded = settings(derandomize=True, deadline=None, database=None)
     ],
 )
 def test_amounts(metric, value, text):
-    assert formats.amount(metric, value) == text
+    assert formats.amount(METRICS[metric], value) == text
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_amounts(metric, value, text):
     ],
 )
 def test_an_interval_shows_which_side_of_zero_it_is_on(metric, ci, text):
-    assert formats.change_range(metric, ci) == text
+    assert formats.change_range(METRICS[metric], ci) == text
 
 
 @seeded

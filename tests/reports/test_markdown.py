@@ -1,8 +1,10 @@
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from reports import formats, markdown
+from scorers.metrics import Metric
 from tests.reports.samples import HOSTILE, PASSES_IN_TEN, agent_trials, judged_across_clis, result_of, sweep_of
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -58,3 +60,13 @@ def test_the_ledger_gets_one_row_for_an_experiment_with_its_flags():
     cells = inline_texts(markdown.LEDGER_HEADER.split("\n\n")[-1] + "".join(rows))
     assert cells[14:16] == ["better; worse (simulated)", "KEEP; REVERT"]
     assert cells[22:] == ["suggestive (confounded)", "REVIEW"]
+
+
+def test_a_metric_that_is_not_built_in_is_analysed_and_worded_from_its_definition():
+    coverage = Metric("coverage", "amount", "higher", "coverage", "Line coverage")
+    trials = [
+        replace(one, grades={"coverage": one.trial + (80 if one.arm == "careful" else 60)}) for one in agent_trials()
+    ]
+    result = result_of(trials, primary="coverage", further_metrics=[coverage])
+    assert (result.comparisons[0].verdict, result.comparisons[0].primary_effect.effect) == ("better", 20)
+    assert "line coverage averaged 85.5 for careful against 65.5 for baseline" in markdown.summary(result)

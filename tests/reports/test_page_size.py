@@ -15,13 +15,13 @@ def test_a_thousand_trials_with_large_files_stay_under_25_mb_and_can_be_browsed(
     def bulky(trial):
         # Markup and control characters are what grow most on their way into a page.
         return {
-            "diff.patch": patch(f"{trial.key}\n" + "+<p><b>new</b> line</p>\n" * 1500),
-            "transcript.txt": f"{trial.key}" + "\x01<" * 15_000,
+            "diff.patch": patch(f"{tuple(trial.key)}\n" + "+<p><b>new</b> line</p>\n" * 1500),
+            "transcript.txt": f"{tuple(trial.key)}" + "\x01<" * 15_000,
         }
 
     trials = agent_trials({arm: {f"case-{n}": 5 for n in range(50)} for arm in ("baseline", "careful")})
     for trial in trials:
-        trial.detail = f"{trial.key}" + "<" * 30_000
+        trial.detail = f"{tuple(trial.key)}" + "<" * 30_000
     write_files(tmp_path, trials, bulky)
     write_experiment(result_of(trials), trials, tmp_path)
 
@@ -61,7 +61,7 @@ def test_a_50_mb_diff_and_a_gigabyte_log_are_cut_with_a_link_and_never_read_whol
 
 def test_excerpts_pass_through_memory_one_at_a_time(tmp_path):
     trials = agent_trials(k=20)
-    write_files(tmp_path, trials, lambda trial: {"transcript.txt": f"{trial.key}" + "words " * 10_000})
+    write_files(tmp_path, trials, lambda trial: {"transcript.txt": f"{tuple(trial.key)}" + "words " * 10_000})
     tracemalloc.start()
     embedded = sum(len(block) for block in Evidence(trials, tmp_path, room=15_000_000).blocks())
     peak = tracemalloc.get_traced_memory()[1]

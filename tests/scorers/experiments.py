@@ -3,12 +3,27 @@
 import numpy as np
 import pandas as pd
 
+from pipelines.plan.lever import lever_class
+from pipelines.spec.composition import kinds
 from scorers import Design, analyze, next_round
+from scorers.design import Traits
+
+
+def traits_of(lever):
+    """Those of the real lever, or of a table."""
+    known = kinds("lever").get(lever)
+    return lever_class(known["_target_"]).traits if known else Traits(imported=lever == "table")
 
 
 def design_for(cases, candidates=1, **settings):
     names = ["on"] if candidates == 1 else [f"on{number}" for number in range(candidates)]
-    return Design(cases=[f"c{number}" for number in range(cases)], baseline="off", candidates=names, **settings)
+    return Design(
+        cases=[f"c{number}" for number in range(cases)],
+        baseline="off",
+        candidates=names,
+        traits=traits_of(settings.get("lever")),
+        **settings,
+    )
 
 
 def frame(**arms):

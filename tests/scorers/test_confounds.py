@@ -2,7 +2,7 @@ import pytest
 
 from scorers.confounds import across
 from scorers.result import ArmSummary, Result
-from tests.scorers.experiments import compare, frame, passes
+from tests.scorers.experiments import compare, frame, passes, traits_of
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,16 @@ def job(cli="claude", model="a", lever="skill", setting="x"):
     lists = {name: [] for name in ("confounds", "cautions", "comparisons")}
     settings = {"on": {lever: setting}}
     return Result(
-        complete=True, simulated=False, k=1, margin=0.1, lever=lever, arms=[arm], settings=settings, **texts, **lists
+        complete=True,
+        simulated=False,
+        k=1,
+        margin=0.1,
+        lever=lever,
+        traits=traits_of(lever),
+        arms=[arm],
+        settings=settings,
+        **texts,
+        **lists,
     )
 
 

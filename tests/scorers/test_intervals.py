@@ -9,6 +9,7 @@ from scipy import optimize, stats
 
 from scorers.arms import cost_per_pass_ratio
 from scorers.effects import interval
+from scorers.metrics import COST, METRICS
 from scorers.stats import rates
 from scorers.stats.cells import Cells, Pair
 from scorers.stats.means import MeanDifference
@@ -96,7 +97,7 @@ def test_the_boundaries_spend_alpha_on_normal_random_walks(k):
 def test_the_stopping_rule_agrees_with_the_reported_interval(primary):
     design = design_for(3, k=20, stop="early", primary=primary, margin=0.3)
     for ending in simulate(design, Truth(np.full(3, 0.5), np.full(3, 0.6)), runs=300):
-        low, high = interval(primary, ending.pair, ending.level)
+        low, high = interval(METRICS[primary], ending.pair, ending.level)
         assert (ending.different == ((low > 0) | (high < 0))).all()
         if primary == "cost_usd":
             low, high = MeanDifference(ending.pair).relative_interval(ending.level.alpha)
@@ -133,7 +134,7 @@ def test_the_intervals_for_ratios_cover_the_truth(cases, k):
         costs = np.repeat([1, 3], 30) * random.lognormal(size=60)
         tally = Tally(design, trials.assign(passed=random.random(60) < np.repeat([0.4, 0.6], 30), cost_usd=costs))
         per_pass = cost_per_pass_ratio(tally, 1, 0.05).ci
-        relative = MeanDifference(tally.contrast("cost_usd", 1).pair).relative_interval(0.05)
+        relative = MeanDifference(tally.contrast(COST, 1).pair).relative_interval(0.05)
         covered.append([low <= 2 <= high for low, high in (per_pass, relative)])
     assert min(np.mean(covered, axis=0)) > 0.92
 

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from pipelines.authoring.snapshots import OURS, TEST_MATERIAL, Committed
 from pipelines.authoring.syntax import behaviour, parse
-from pipelines.git import git, git_bytes, split_paths
+from pipelines.system.git import git, git_bytes, split_paths
 from pipelines.workspaces.tree import clear
 
 NOT_SOURCE = GitIgnoreSpec.from_lines(

@@ -8,25 +8,27 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from conf.schema import CaseSpec
 from pipelines.authoring.mining.commits import Commit, PassedOver
 from pipelines.authoring.mining.prompts import prompt_for
-from pipelines.authoring.mining.verification import verified
-from pipelines.authoring.rig import open_rig
+from pipelines.authoring.mining.verification import Verifier
 from pipelines.authoring.toolchains import COMMAND_KEYS, Toolchain, detect
 from pipelines.errors import HarnessError, InputError
-from pipelines.processes import Supervisor
+from pipelines.plan import AgentCase
+from pipelines.system.supervisor import Supervisor
 from pipelines.workspaces.history import Withheld
-from pipelines.workspaces.slots import temporary_root
+from pipelines.workspaces.slots import lone_slot, temporary_root
 
-NO_SETUP = "cannot be set up at its parent"
 MAX_FAILED_SETUPS = 6  # in a row: further back, the history only gets harder to build
+
+
+class NoSetup(PassedOver):
+    """The commit's parent could not be made ready for its tests."""
 
 
 @dataclass
 class Mined:
     commit: Commit
-    case: CaseSpec
+    case: AgentCase
 
 
 @dataclass
@@ -50,12 +52,12 @@ def case_id(commit: Commit, prompt: str) -> str:
 
 @dataclass
 class Miner:
-    template: CaseSpec  # the task's keys, with `repo` a local path
+    template: AgentCase  # the task's keys, with `repo` a local path
     at_head: Toolchain
     withheld: Withheld
     tell: Callable[[str], None]
 
-    def case_at(self, commit: Commit, prompt: str) -> tuple[CaseSpec, str | None]:
+    def case_at(self, commit: Commit, prompt: str) -> tuple[AgentCase, str | None]:
         """Commands that the user wrote hold throughout; those that were detected are detected anew for each parent."""
         then = detect(commit.before)
         detected = [key for key in COMMAND_KEYS if getattr(self.template, key) == getattr(self.at_head, key)]
@@ -66,12 +68,14 @@ class Miner:
     def verify(self, commit: Commit, prompt: str, supervisor: Supervisor) -> Mined:
         try:
             case, narrowed = self.case_at(commit, prompt)
-            with temporary_root() as apart, open_rig(case, self.withheld, supervisor) as rig:
+            with temporary_root() as apart, lone_slot(case.recipe(), self.withheld, supervisor) as slot:
                 (hidden := apart / "hidden").mkdir()
                 commit.after.write(commit.tests, hidden)
-                return Mined(commit, verified(rig, commit, replace(case, hidden=str(hidden)), narrowed))
+                return Mined(
+                    commit, Verifier(slot, supervisor, commit).verified(replace(case, hidden=str(hidden)), narrowed)
+                )
         except (InputError, HarnessError, OSError) as error:
-            raise PassedOver(NO_SETUP, str(error)) from None
+            raise NoSetup("cannot be set up at its parent", str(error)) from None
 
     def mine(self, commits: Iterable[Commit], limit: int, workers: int) -> Yield:
         """Never more commits are under way than cases are still wanted, so no setup is paid for in vain."""
@@ -112,6 +116,6 @@ class Miner:
         except PassedOver as passed_over:
             result.reasons[passed_over.reason] += 1
             result.first_failure = result.first_failure or passed_over.output
-            result.failed_setups = result.failed_setups + 1 if passed_over.reason == NO_SETUP else 0
+            result.failed_setups = result.failed_setups + 1 if isinstance(passed_over, NoSetup) else 0
             outcome = f"passed over, as it {passed_over.reason}"
         self.tell(f"[{len(result.found)}/{limit}] {commit.id[:7]} {commit.subject[:60]}: {outcome}")

@@ -2,28 +2,25 @@
 
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from conf.schema import CaseSpec
-from pipelines.authoring.existing import as_loaded, moved, read_spec
+from pipelines.authoring.existing import as_loaded, moved, read_spec, runs_agents
 from pipelines.authoring.mining.miner import Mined
 from pipelines.authoring.starter import Project
 from pipelines.authoring.toolchains import COMMAND_KEYS
 from pipelines.authoring.writing import Document, new_material_folder, relative
 from pipelines.errors import InputError
-from pipelines.planning import make_plan
+from pipelines.plan import AgentCase, make_plan
+from pipelines.spec.composition import compose_spec
 from pipelines.workspaces.history import Withheld
-from scorers.design import CODE_LEVERS
 
 
 def frame(project: Project, existing: Path | None, target: Path) -> Document:
     """Everything but the cases: from the existing spec, where that is one for agents, else as `init` would have it."""
     document = project.document(target)
-    if existing and (loaded := read_spec(existing)).spec.lever.kind not in CODE_LEVERS:
+    if existing and runs_agents(loaded := read_spec(existing)):
         written = moved(loaded, target)
         task = {key: value for key, value in written["task"].items() if key not in ("repo", "base", "prompt", "hidden")}
         commands = {} if "test" in task else project.toolchain.commands
-        lever = written["lever"] if written["lever"] != {"kind": "skill"} else document["lever"]
+        lever = written["lever"] if loaded.spec.lever != compose_spec({}, []).lever else document["lever"]
         document = written | {"lever": lever, "task": {"repo": document["task"]["repo"]} | commands | task}
     if "test" not in document["task"]:
         raise InputError(
@@ -34,10 +31,10 @@ def frame(project: Project, existing: Path | None, target: Path) -> Document:
     return document
 
 
-def template(document: Document, target: Path) -> tuple[CaseSpec, Withheld]:
+def template(document: Document, target: Path) -> tuple[AgentCase, Withheld]:
     """What every case starts from, planned as a run would plan it, so that a fault in the spec shows at once."""
     plan = make_plan(as_loaded(document, target))
-    return replace(plan.cases[0], base=None), plan.withheld
+    return plan.agent_cases[0], plan.withheld
 
 
 def with_cases(document: Document, found: list[Mined], target: Path) -> Document:

@@ -5,11 +5,11 @@ import difflib
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipelines import git
 from pipelines.authoring.snapshots import OURS, TEST_MATERIAL, Committed, Snapshot, Working
 from pipelines.authoring.starter import Project
 from pipelines.authoring.syntax import Function, behaviour, parse
 from pipelines.errors import InputError
+from pipelines.system import git
 
 TRUNKS = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
 

@@ -12,7 +12,7 @@ from pipelines.authoring.snapshots import Committed, Working
 from pipelines.authoring.starter import Project
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
-from pipelines.levers.call import WORKTREE
+from pipelines.levers.code import WORKTREE
 
 
 @dataclass

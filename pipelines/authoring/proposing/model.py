@@ -7,14 +7,13 @@ import msgspec
 import yaml
 
 from conf.schema import UNCONFIRMED
-from pipelines.agents import Agent, Attempt, make_agent
+from pipelines.agents import Agent, make_agent
+from pipelines.agents.asking import ask, objects_in, spare_attempt
 from pipelines.authoring.messages import tell
 from pipelines.authoring.proposing.drafts import Draft, drafted, spelt
-from pipelines.errors import HarnessError, InputError
-from pipelines.files import empty_folder
-from pipelines.processes import Supervisor, redacted
+from pipelines.errors import InputError
 from pipelines.spec import agent_block
-from pipelines.workspaces.slots import temporary_root
+from pipelines.system.supervisor import Supervisor
 
 PROMPT = Path(__file__).with_name("model_prompt.txt")
 TIMEOUT, MAX_CODE_CHARACTERS = 300, 30_000
@@ -42,7 +41,8 @@ def drafting_agent(given: str) -> Agent:
 
 def read_reply(reply: str) -> list[Draft]:
     drafts = []
-    for one in msgspec.json.decode(reply[reply.find("{") : reply.rfind("}") + 1], type=Suggestions).cases:
+    said = next((one for one in objects_in(reply) if "cases" in one), None)
+    for one in msgspec.convert(said, Suggestions).cases:
         try:
             args, answer = msgspec.json.decode(one.args, type=list), json.loads(one.expected)
         except (ValueError, msgspec.DecodeError):
@@ -59,14 +59,13 @@ def model_drafts(agent: Agent, code: str, known: list[Draft]) -> list[Draft]:
     prompt = PROMPT.read_text(encoding="utf-8").format(code=code[:MAX_CODE_CHARACTERS], known=lines)
     schemas = msgspec.json.schema_components([Suggestions])[1]
     schemas["Suggestions"]["properties"]["cases"]["items"] = schemas["Suggestion"]
-    with temporary_root() as root, Supervisor() as supervisor:
-        workspace, scratch, logs = (empty_folder(root / name) for name in ("workspace", "scratch", "logs"))
+    with Supervisor() as supervisor, spare_attempt(prompt, supervisor, TIMEOUT) as attempt:
+        run = ask(agent, attempt, schemas["Suggestions"])
+    problem = run.detail or run.status
+    if run.status == "completed":
         try:
-            run = agent.ask(Attempt(prompt, workspace, scratch, logs, supervisor, TIMEOUT), schemas["Suggestions"])
-            if run.status == "completed":
-                return read_reply(redacted(run.reply, agent.secrets()))
-            problem = run.detail or run.status
-        except (HarnessError, msgspec.DecodeError) as error:
+            return read_reply(run.reply)
+        except msgspec.ValidationError as error:
             problem = str(error)
-    tell(f"The model drafted no cases: {redacted(problem, agent.secrets())}")
+    tell(f"The model drafted no cases: {problem}")
     return []

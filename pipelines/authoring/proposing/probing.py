@@ -8,10 +8,11 @@ from conf.schema import UNCONFIRMED
 from pipelines.authoring.existing import as_loaded
 from pipelines.authoring.proposing.drafts import Draft, drafted
 from pipelines.authoring.writing import Document
-from pipelines.benches.base import Order, open_bench
-from pipelines.inputs import freeze
-from pipelines.plan import Job
-from pipelines.planning import make_plan
+from pipelines.plan import make_plan
+from pipelines.store import TrialFolders
+from pipelines.trials import OpenTrial, open_harness
+from pipelines.trials.code import CodeHarness
+from scorers.trial import TrialKey
 
 MAX_VARIANTS, TIMEOUT = 24, 10
 
@@ -43,13 +44,14 @@ def differing(document: Document, target: Path, drafts: list[Draft]) -> list[Dra
     cases = [draft.case(number) | {"expected": None} for number, draft in enumerate(drafts)]
     trial = document | {"timeout": TIMEOUT, "workers": 1, "task": document["task"] | {"cases": cases}}
     plan = make_plan(as_loaded(trial, target))
-    with open_bench(plan) as bench:
-        freeze(plan, bench.inputs)
-        bench.check_cases()
+    with open_harness(plan) as harness:
+        assert isinstance(harness, CodeHarness)
+        harness.freeze_inputs()
+        harness.check_cases()
 
         def answer(case_id: str, arm: str) -> str:
             with ExitStack() as cleanup:
-                ran = bench.run(bench.provision(Order(Job(case_id, arm, 0), bench.root, cleanup)))
+                ran = harness.provision(OpenTrial(TrialKey(case_id, arm, 0), TrialFolders(harness.root), cleanup)).run()
                 return repr((ran.status, ran.answer))
 
         answers = [{answer(case.id, arm.name) for arm in plan.arms} for case in plan.cases]

@@ -1,0 +1,1 @@
+"""Which trial starts when: the queue, the budget, retries and the journal."""

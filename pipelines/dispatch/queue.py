@@ -1,0 +1,130 @@
+"""Decides which trials to start next: rounds in seeded order, run a little ahead so that no worker idles."""
+
+import random
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from statistics import fmean
+
+import pandas as pd
+
+from scorers import Design, next_round
+from scorers.trial import Trial, TrialKey
+
+Row = tuple[str, str, float | None]  # case, arm and the primary metric
+Block = list[TrialKey]  # one case in one round, for each arm: started together, to keep the arms balanced
+
+
+class TrialQueue:
+    def __init__(self, design: Design, earlier: Iterable[Trial], owed: Iterable[TrialKey], workers: int) -> None:
+        """`earlier` and `owed` come from runs that were cut short; going through the rounds again finds the gaps."""
+        self.design = design
+        self.most_ahead = 2 * workers  # or one slow trial would let the rest run on to k
+        self.finished: defaultdict[int, list[Trial]] = defaultdict(list)  # by round
+        self.issued: set[TrialKey] = set()
+        self.per_arm: Counter[tuple[str, str]] = Counter()
+        self.issued_in: dict[int, list[TrialKey]] = {}  # by round
+        self.seen: list[Row] = []  # the rounds that have been looked at
+        self.round = 1
+        self.wanted = self.asks_for([])
+        earlier = list(earlier)
+        for trial in earlier:
+            if trial.status != "error":
+                self.issue([trial.key])
+                self.record(trial)
+        again = [key for key in dict.fromkeys([*owed, *(trial.key for trial in earlier)]) if key not in self.issued]
+        self.again = deque([key] for key in again)
+        self.queue: deque[Block] = deque()
+        self.queued_through = 0
+
+    def issue(self, block: Block) -> None:
+        self.issued.update(block)
+        self.per_arm.update((key.case_id, key.arm) for key in block)
+        self.issued_in.setdefault(block[0].round, []).extend(block)
+
+    def record(self, trial: Trial) -> None:
+        self.finished[trial.trial].append(trial)
+
+    def upcoming(self) -> Block:
+        """What to start next, once `issue` is told so. Empty while there is nothing to start before a trial ends."""
+        while self.again and self.again[0][0] in self.issued:
+            self.again.popleft()
+        if self.again:
+            return self.again[0]
+        while True:
+            block = self.first_open_block()
+            if (block and block[0].round == self.round) or not self.round_has_ended():
+                return block if block and (block[0].round == self.round or self.may_run_ahead()) else []
+            if not self.wanted and not any(number >= self.round for number in self.issued_in):
+                return []
+            self.look()
+
+    def first_open_block(self) -> Block:
+        while any(self.per_arm[pair] < self.design.k for pair in self.wanted):
+            if not self.queue:
+                self.queued_through = max(self.queued_through + 1, self.round)
+                self.queue.extend(self.blocks(self.queued_through))
+            if block := [key for key in self.queue[0] if self.is_open(key)]:
+                return block
+            self.queue.popleft()
+        return []
+
+    def is_open(self, key: TrialKey) -> bool:
+        return key not in self.issued and self.per_arm[key.case_id, key.arm] < self.design.k
+
+    def blocks(self, number: int) -> list[Block]:
+        dice = random.Random(f"{self.design.seed} {number}")
+        by_case: dict[str, Block] = {}
+        for case_id, arm in sorted(set(self.wanted)):
+            by_case.setdefault(case_id, []).append(TrialKey(case_id, arm, number))
+        return [dice.sample(block, len(block)) for block in dice.sample(list(by_case.values()), len(by_case))]
+
+    def round_has_ended(self) -> bool:
+        """Once the design has said stop, what was begun ahead counts as one last round."""
+        if self.wanted:
+            return len(self.finished[self.round]) == len(self.issued_in.get(self.round, ()))
+        return sum(map(len, self.finished.values())) == len(self.issued)
+
+    def look(self) -> None:
+        last = self.round if self.wanted else max(self.issued_in)
+        if self.design.stop == "fixed":  # its rounds do not depend on the outcomes
+            self.wanted = self.wanted if last < self.design.k else []
+        else:
+            self.seen += [self.row(trial) for number in range(self.round, last + 1) for trial in self.finished[number]]
+            self.wanted = self.asks_for(self.seen)
+            self.queue.clear()
+            self.queued_through = last
+        self.round = last + 1
+
+    def may_run_ahead(self) -> bool:
+        """Trials begun ahead are paid for even if this round ends the experiment, so none begins while it might."""
+        if self.design.stop == "fixed":
+            return True
+        ahead = sum(len(self.issued_in.get(number, ())) for number in range(self.round + 1, self.queued_through + 1))
+        if ahead >= self.most_ahead:
+            return False
+        ended = self.finished[self.round]
+        rows = [*self.seen, *map(self.row, ended)]
+        running = set(self.issued_in[self.round]) - {trial.key for trial in ended}
+        return bool(self.asks_for([*rows, *most_decisive(rows, running)]))
+
+    def row(self, trial: Trial) -> Row:
+        return trial.case_id, trial.arm, trial.measure(self.design.primary)
+
+    def asks_for(self, rows: list[Row]) -> list[tuple[str, str]]:
+        return next_round(self.design, pd.DataFrame(rows, columns=["case_id", "arm", self.design.primary]))
+
+
+def most_decisive(rows: list[Row], running: Iterable[TrialKey]) -> list[Row]:
+    """Outcomes for running trials that widen the gap: their case's highest so far in a leading arm, else its lowest."""
+    by_case: defaultdict[str, list[float]] = defaultdict(list)
+    by_arm: defaultdict[str, list[float]] = defaultdict(list)
+    for case_id, arm, value in rows:
+        if value is not None:
+            by_case[case_id].append(value)
+            by_arm[arm].append(value)
+    means = {arm: fmean(values) for arm, values in by_arm.items()}
+    leading = {arm for arm, mean in means.items() if mean > fmean(means.values())}
+    return [
+        (key.case_id, key.arm, (max if key.arm in leading else min)(by_case[key.case_id], default=None))
+        for key in running
+    ]

@@ -1,0 +1,1 @@
+"""An agent's work into scores: the checks, what protects them, and the blind judge."""

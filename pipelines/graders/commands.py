@@ -1,0 +1,32 @@
+"""What the ending of a project's own command means."""
+
+import re
+from pathlib import Path
+
+from pipelines.errors import HarnessError, Stopped
+from pipelines.system.files import is_full
+from pipelines.system.supervisor import Finished
+
+
+def sound(done: Finished, folder: Path) -> Finished:
+    """A command's ending, unless it says more about this machine than about the code."""
+    if done.stopped:
+        raise Stopped
+    if not done.ok and is_full(folder):
+        raise HarnessError(f"the disk that holds {folder.parent.parent} is full")
+    return done
+
+
+def why_it_cannot_run(done: Finished, output: str) -> str | None:
+    """Tells a command that is broken from one that ran and failed."""
+    if done.code in (126, 127):
+        return "a program that it names is missing, or not executable"
+    signs = {
+        r"^/bin/sh: .*[Ss]yntax error": "the shell cannot parse it",
+        r"python[\d.]*: (No module named|can't open file)": "Python cannot find what it names",
+        r"Missing script:|Could not read package\.json|No rule to make target|No targets specified": "it has no target",
+        r"Failed to spawn: |^(/bin/)?(ba)?sh: .*(cannot open|can't cd)": "a program or folder that it names is missing",
+        r"^ERROR: file or directory not found|error: unrecognized arguments": "it names a missing file or option",
+        r"no tests ran in|^NO TESTS RAN|No tests found, exiting|No test files found": "it finds no tests",
+    }
+    return next((why for sign, why in signs.items() if done.code and re.search(sign, output, re.M)), None)

@@ -1,0 +1,1 @@
+"""Reads trials that were made elsewhere."""

@@ -1,0 +1,51 @@
+"""Which of a table's columns holds which field of a trial."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from pipelines.errors import InputError
+from scorers.metrics import METRICS
+
+FIELDS = ("case_id", "arm", "trial", "status", *METRICS, "activated", "cli", "cli_version", "model")
+OTHER_NAMES = {"case_id": ("case", "task", "task_id")}
+
+Renamed = Mapping[str, str]  # the header that the user gave for a field; empty to leave the field out
+
+
+def plain(header: str) -> str:
+    """The same for "Case ID", "case-id" and "caseId"."""
+    return re.sub(r"[\W_]+", "", header).casefold() or header.strip()
+
+
+def is_header(cells: Sequence[str], renamed: Renamed) -> bool:
+    return plain(renamed.get("arm", "arm")) in map(plain, cells)
+
+
+def match_headers(headers: Sequence[str], renamed: Renamed) -> dict[str, int]:
+    """The position of each field that the table has."""
+    shown = ", ".join(header for header in headers if header)
+    claimed = {plain(header) for header in renamed.values()}
+    positions = {}
+    for field in FIELDS:
+        if field in renamed:
+            if not renamed[field]:
+                continue
+            if not (found := _positions(headers, {plain(renamed[field])})):
+                raise InputError(f"there is no column {renamed[field]!r} for {field}. Choose one of: {shown}.")
+        else:
+            other_names = {plain(name) for name in OTHER_NAMES.get(field, ())}
+            found = _positions(headers, {plain(field)} - claimed) or _positions(headers, other_names - claimed)
+        if len(found) > 1:
+            rivals = " and ".join(repr(headers[at]) for at in found)
+            raise InputError(
+                f"the columns {rivals} could each be {field}. Rename one, or pass --column {field}=HEADER."
+            )
+        if found:
+            positions[field] = found[0]
+        elif field in ("case_id", "arm"):
+            raise InputError(f"there is no {field} column among: {shown}. Name it with --column {field}=HEADER.")
+    return positions
+
+
+def _positions(headers: Sequence[str], names: set[str]) -> list[int]:
+    return [at for at, header in enumerate(headers) if header and plain(header) in names]

@@ -1,0 +1,1 @@
+"""From plans to a running flow: the checks before spending, Prefect's server, sweeps and resuming."""

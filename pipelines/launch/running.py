@@ -1,0 +1,86 @@
+"""What `leverlab run` does, from the command line or from the Prefect UI: one experiment, a sweep or a resume."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pipelines.agents import make_agent
+from pipelines.errors import Exit, InputError
+from pipelines.launch import resume
+from pipelines.launch.start import launch
+from pipelines.plan import Plan, make_plan
+from pipelines.results.forecast import forecast
+from pipelines.results.sweeps import publish_sweep
+from pipelines.spec import load_jobs
+from pipelines.spec.overrides import expand
+from pipelines.store import Store, Sweep
+from pipelines.system.files import encode
+from reports.terminal import print_result, print_sweep
+from scorers.result import Result, SweepJob
+
+
+def run(overrides: list[str], multirun: bool = False) -> tuple[list[Plan], list[Result]]:
+    typed = expand(overrides, multirun)[0]
+    wanted = next((setting.parsed for setting in typed if setting.key == "resume"), None)
+    jobs = [] if wanted else load_jobs(overrides, multirun)
+    if wanted := wanted or jobs[0].spec.resume:
+        if multirun:
+            raise InputError("a sweep cannot be resumed as one. Resume each of its experiments, without -m.")
+        experiment = resume.find(str(wanted), typed)
+        with experiment.locked():
+            plan = resume.reopen(experiment, typed)
+            return [plan], launch([plan], resumed=experiment, finished=lambda result: show(result, plan))
+    plans = [make_plan(job) for job in jobs]
+    if multirun:
+        return plans, sweep(plans, [[str(setting) for setting in job.settings if setting.swept] for job in jobs])
+    return plans, launch(plans, approve=confirm, finished=lambda result: show(result, plans[0]))
+
+
+def sweep(plans: list[Plan], overrides: list[list[str]]) -> list[Result]:
+    if len({plan.spec.out for plan in plans}) > 1:
+        raise InputError("the jobs of a sweep must share one results folder. Set out=DIR once.")
+    store = Store(Path(plans[0].spec.out))
+
+    def approve(_: Sequence[Plan]) -> None:
+        confirm(plans)
+        sweep_id = store.new_sweep().id
+        for plan in plans:
+            plan.sweep_id = sweep_id
+
+    results = launch(plans, approve=approve, finished=lambda result: print_json(result, plans[0]))
+    jobs = [SweepJob(overrides=typed, result=result) for typed, result in zip(overrides, results, strict=False)]
+    print_sweep(publish_sweep(Sweep(store.out, str(plans[0].sweep_id)), jobs, len(plans)), stderr=plans[0].spec.json)
+    return results
+
+
+def confirm(plans: Sequence[Plan]) -> None:
+    paid = [
+        plan for plan in plans if plan.spec.confirm and not all(make_agent(duty.spec).simulated for duty in plan.duties)
+    ]
+    if not (paid and sys.stdin.isatty() and sys.stderr.isatty()):
+        return
+    for plan in paid:
+        print(f"{plan.name}:", *forecast(plan, Store(Path(plan.spec.out))).lines(), sep="\n  ", file=sys.stderr)
+    print("Start? confirm=false skips this question. [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        print("Nothing was spent.", file=sys.stderr)
+        raise KeyboardInterrupt
+
+
+def print_json(result: Result, plan: Plan) -> None:
+    if plan.spec.json:
+        print(encode(result).decode(), end="", flush=True)
+
+
+def show(result: Result, plan: Plan) -> None:
+    print_json(result, plan)
+    print_result(result, stderr=plan.spec.json)
+
+
+def exit_status(plans: list[Plan], results: list[Result]) -> Exit:
+    if len(results) < len(plans) or any(result.stop_cause == "interrupted" for result in results):
+        return Exit.INTERRUPTED
+    if not all(result.complete for result in results):
+        return Exit.INCOMPLETE
+    failed = any(result.is_any_of(plan.spec.fail_on) for plan, result in zip(plans, results, strict=True))
+    return Exit.GATE_FAILED if failed else Exit.RAN

@@ -1,0 +1,113 @@
+"""Takes checked plans through to their results: one experiment, or a sweep that shares a Prefect server."""
+
+import gc
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from pipelines.errors import IncompleteError
+from pipelines.launch.preflight import Ready, check_tools
+from pipelines.plan import Plan
+from pipelines.results import ledger
+from pipelines.results.description import describe_plan, resume_command, versions
+from pipelines.server.connection import prefect_server
+from pipelines.store import Experiment, Store
+from pipelines.system.files import pack
+from pipelines.trials.harness import now
+from scorers.result import Result
+
+
+def launch(
+    plans: Sequence[Plan],
+    *,
+    resumed: Experiment | None = None,
+    approve: Callable[[Sequence[Plan]], None] = lambda _: None,
+    finished: Callable[[Result], None] = lambda _: None,
+) -> list[Result]:
+    """Every plan is checked before the first spends. An interruption leaves the later ones unstarted."""
+    with ExitStack() as cleanup:
+        harnesses = [cleanup.enter_context(ExitStack()) for _ in plans]
+        readied = [check_tools(plan, harness, resumed) for plan, harness in zip(plans, harnesses, strict=True)]
+        stores = [Store(Path(plan.spec.out)) for plan in plans]
+        server = cleanup.enter_context(prefect_server(readied[0].runner.server_host()))
+        check_cases_while_importing(readied)
+        for plan, store in () if resumed else zip(plans, stores, strict=True):
+            for notice in [*ledger.rejections(plan, store), *cautions_of(plan)]:
+                print(f"notice: {notice}", file=sys.stderr)
+        approve(plans)
+        server.wait()
+        for ready in readied:
+            ready.runner.check_server(server.address)
+        results = []
+        for ready, store, harness in zip(readied, stores, harnesses, strict=True):
+            with harness:  # clearing large workspaces takes seconds, so the result is shown first
+                results.append(run_experiment(ready, store))
+                ledger.record(results[-1], ledger.ledger_of(ready.plan), store)
+                finished(results[-1])
+                if ready.runner.harness.supervisor.stopping.is_set():
+                    break
+        return results
+
+
+def cautions_of(plan: Plan) -> list[str]:
+    return plan.preflight.cautions if plan.preflight else []
+
+
+def check_cases_while_importing(readied: Sequence[Ready]) -> None:
+    """The checks wait on other processes, so the seconds that Prefect and pingouin take to import cost nothing here."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            checks = pool.submit(lambda: [ready.check_cases() for ready in readied])  # type: ignore[func-returns-value]
+            gc.disable()
+            import_module("pipelines.flow")
+            gc.freeze()
+            checks.result()
+        except BaseException:
+            for ready in readied:
+                ready.runner.harness.supervisor.stop()
+            raise
+        finally:
+            gc.enable()
+
+
+def run_experiment(ready: Ready, store: Store) -> Result:
+    from pipelines import flow
+    from pipelines.dispatch.dispatcher import Dispatcher
+    from pipelines.server.flows import SERVER_FAILURES, in_flow_run
+
+    plan, experiment = ready.plan, ready.experiment or store.new_experiment(ready.plan.name)
+    with ExitStack() as held:
+        try:
+            if ready.experiment:
+                store.create()
+                experiment.save_plan(plan)
+            else:
+                held.enter_context(experiment.locked())
+                store_plan(experiment, ready)
+                store.fold()
+                print(f"experiment {experiment.id}", file=sys.stderr)
+            work = partial(flow.experiment, Dispatcher(ready.runner.harness, experiment), ready.runner)
+            return in_flow_run(work, experiment.id, plan.spec.lever.kind, plan.spec.k)
+        except KeyboardInterrupt:  # before or after the trials, which handle it themselves
+            if experiment.journal.file.exists():
+                print(f"Resume with: {resume_command(experiment)}", file=sys.stderr)
+            raise
+        except (OSError, *SERVER_FAILURES) as error:
+            raise IncompleteError(
+                f"{error}\nNo finished trial is lost. Resume with: {resume_command(experiment)}"
+            ) from None
+
+
+def store_plan(experiment: Experiment, ready: Ready) -> None:
+    from pipelines.results.publish import begin
+
+    plan = ready.plan
+    plan.started_at, plan.versions = now(), versions()
+    with experiment.inputs_file.open("wb") as archive:
+        pack(ready.runner.harness.inputs, archive)
+    experiment.save_plan(plan)
+    begin(experiment, describe_plan(plan), plan.design())

@@ -1,0 +1,8 @@
+"""A spec with everything pinned down: arms, cases, commits and copies of the user's files."""
+
+from pipelines.plan.arms import Arm, Call
+from pipelines.plan.cases import AgentCase, CodeCase
+from pipelines.plan.making import make_plan
+from pipelines.plan.records import Plan, Preflight
+
+__all__ = ["AgentCase", "Arm", "Call", "CodeCase", "Plan", "Preflight", "make_plan"]

@@ -1,0 +1,69 @@
+"""One setting of the lever: an agent with what is added to it, or code to call."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from conf.schema import AgentSpec
+from pipelines.agents.additions import AnyAddition
+from pipelines.plan.inputs import Input
+from pipelines.system.environment import is_credential
+from pipelines.system.files import content_hash, encode
+from pipelines.workspaces.history import Checkout
+
+
+class Call(Struct, kw_only=True, frozen=True):
+    """Code that an arm calls in place of an agent: a function, a command, or else `task.run`."""
+
+    folder: str  # where it runs: relative to the checkout if there is one
+    checkout: Checkout | None = None
+    file: str | None = None  # relative to the folder
+    function: str | None = None
+    argv: tuple[str, ...] = ()
+    fingerprint: str | None = None  # of code that runs where the user keeps it
+
+    def hash_in_place(self) -> str:
+        """Of code that runs in place: the function's package or neighbours, or the files that a command names."""
+        folder = Path(self.folder)
+        files = [folder / word for word in self.argv if len(word) < 256 and (folder / word).is_file()]
+        if self.file:
+            package = (folder / self.file).parent
+            while (package.parent / "__init__.py").exists():
+                package = package.parent
+            files = sorted(package.rglob("*.py") if (package / "__init__.py").exists() else package.glob("*.py"))
+        return hashlib.sha256("".join(map(content_hash, files)).encode()).hexdigest()
+
+
+class Arm(Struct, kw_only=True, frozen=True):
+    name: str
+    setting: dict[str, str]  # what the lever set, in words for the report
+    agent: AgentSpec | None = None
+    additions: tuple[AnyAddition, ...] = ()
+    call: Call | None = None
+
+    def fingerprint(self, inputs: Mapping[str, Input]) -> str:
+        """The same for two arms that would do the same, whatever they are called and wherever their files lie."""
+        agent = self.agent and (
+            replace(
+                self.agent,
+                _target_="",
+                env=without_credentials(self.agent.env),
+                options=without_credentials(self.agent.options),
+            )
+        )
+        added = [(addition.kind, inputs[addition.input].digest()) for addition in self.additions]
+        code: list[object] = []
+        if call := self.call:
+            code += [call.file, call.function, call.argv, call.fingerprint]
+            if checkout := call.checkout:
+                code += [checkout.commit, checkout.patch and inputs[checkout.patch].digest()]
+        return hashlib.sha256(encode([agent, added, code])).hexdigest()
+
+
+def without_credentials(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored plan lacks them, and a new key makes no new agent."""
+    return {name: value for name, value in sorted(values.items()) if not is_credential(name, str(value))}

@@ -1,0 +1,111 @@
+"""From a spec to a plan: resolves paths and refs, and refuses what cannot run. Spends nothing."""
+
+import secrets
+from collections import Counter
+from pathlib import Path
+from typing import get_args
+
+from msgspec.structs import asdict, replace
+
+from conf.schema import CaseSpec, Spec, TaskKeys
+from pipelines.agents import make_agent
+from pipelines.errors import InputError
+from pipelines.plan.arms import Arm
+from pipelines.plan.lever import lever_class
+from pipelines.plan.records import Plan
+from pipelines.spec import EXAMPLE, SPEC_FILE, Loaded
+from pipelines.spec.composition import kinds
+from pipelines.spec.conversion import suggestion
+from pipelines.spec.loading import DEFAULT_OUT, LEDGER_FILE, MATERIAL_FOLDER
+from pipelines.workspaces.history import Withheld
+from scorers.design import MAX_TRIALS
+from scorers.metrics import METRICS, PASSED, VALUE
+from scorers.result import Decision, Verdict
+
+GATE_WORDS = {word.lower(): word for word in (*get_args(Verdict), *get_args(Decision))}
+
+
+def make_plan(loaded: Loaded) -> Plan:
+    lever, spec = lever_class(loaded.spec.lever._target_)(loaded), loaded.spec
+    name, primary = spec.name or default_name(loaded.file), primary_of(spec)
+    seed = secrets.randbelow(2**31) if spec.seed is None else spec.seed
+    spec = replace(spec, name=name, primary=primary, seed=seed, fail_on=gate_words(spec.fail_on))
+    cases = [lever.case(case) for case in with_task_keys(spec)]
+    arms = with_distinct_names(lever.arms(cases))
+    if (trials := len(cases) * len(arms) * spec.k) > MAX_TRIALS:
+        raise InputError(f"this makes {trials:,} trials, and the limit is {MAX_TRIALS:,}. Lower k, or use fewer cases.")
+    lever.check_measurable(METRICS[primary], cases)
+    for arm in arms:
+        check_installable(arm)
+    if spec.judge:
+        spec = replace(spec, judge=lever.located(spec.judge, "judge", []))
+    beside_spec = [loaded.file.with_name(name) for name in (SPEC_FILE, LEDGER_FILE, DEFAULT_OUT, MATERIAL_FOLDER)]
+    beside_spec += loaded.file.parent.glob("leverlab-*.yaml")
+    withheld = [loaded.file, loaded.out, *beside_spec, *lever.withheld_paths, *[EXAMPLE] * loaded.is_example]
+    plan = Plan(
+        spec=replace(spec, out=str(loaded.out)),
+        spec_file=str(loaded.file),
+        name=name,
+        primary=primary,
+        seed=seed,
+        traits=lever.traits,
+        arms=arms,
+        cases=cases,
+        inputs=dict(lever.inputs),
+        withheld=Withheld(tuple(sorted(set(map(str, withheld)))), tuple(sorted(lever.withheld_skills))),
+        arguments=[str(setting) for setting in loaded.settings],
+    )
+    try:
+        plan.design()
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    return plan
+
+
+def gate_words(words: tuple[str, ...]) -> tuple[str, ...]:
+    for word in words:
+        if word.lower() not in GATE_WORDS:
+            raise InputError(f"fail_on lists {word!r}, which is no verdict or decision. {suggestion(word, GATE_WORDS)}")
+    return tuple(GATE_WORDS[word.lower()] for word in words)
+
+
+def primary_of(spec: Spec) -> str:
+    numeric = spec.task.direction or any(case.direction for case in spec.task.cases)
+    primary = spec.primary or (VALUE if numeric else PASSED).name
+    if primary not in METRICS:
+        raise InputError(f"primary is {primary!r}, which is no metric. {suggestion(primary, METRICS)}")
+    return primary
+
+
+def check_installable(arm: Arm) -> None:
+    for addition in arm.additions:
+        if arm.agent and addition.kind not in make_agent(arm.agent).installs:
+            raise InputError(f"the agent {arm.agent.kind} takes no {addition.kind}. Choose another agent or lever.")
+
+
+def default_name(file: Path) -> str:
+    return file.parent.name if file.name == SPEC_FILE else file.stem
+
+
+def with_task_keys(spec: Spec) -> list[CaseSpec]:
+    if not spec.task.cases:
+        raise InputError("task.cases is empty. Add a case, or let `leverlab mine` or `leverlab propose` draft some.")
+    for case_id, count in Counter(case.id for case in spec.task.cases).items():
+        if count > 1:
+            raise InputError(f"task.cases has the duplicate id {case_id!r}. Give each case an id of its own.")
+    task = {key: value for key, value in asdict(spec.task).items() if value is not None}
+    task = kinds("task")["default"] | task  # null means the default
+    return [
+        replace(case, **{key: task[key] for key in TaskKeys.__struct_fields__ if getattr(case, key) is None})
+        for case in spec.task.cases
+    ]
+
+
+def with_distinct_names(arms: list[Arm]) -> list[Arm]:
+    if any(arm.name == arms[0].name for arm in arms[1:]):  # an earlier version of the candidate
+        arms = [replace(arms[0], name="baseline"), *arms[1:]]
+    named: dict[str, Arm] = {}
+    for number, arm in enumerate(arms, start=1):
+        name = arm.name if arm.name not in named else f"{arm.name}-{number}"
+        named[name] = replace(arm, name=name)
+    return list(named.values())

@@ -1,0 +1,92 @@
+"""An experiment with everything pinned down. It is stored before the first trial, and a resume runs from it alone."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from conf.schema import AgentSpec, Spec
+from pipelines.agents import make_agent
+from pipelines.plan.arms import Arm
+from pipelines.plan.cases import AgentCase, CodeCase
+from pipelines.plan.inputs import Input
+from pipelines.workspaces.history import Withheld
+from scorers.design import Design, Traits
+from scorers.metrics import COST
+
+
+class Preflight(Struct, kw_only=True):
+    """What the checks before spending showed."""
+
+    cautions: list[str] = []
+    passing_at_base: list[str] = []
+    generated: dict[str, list[str]] = {}  # by case: paths that the checks make
+
+
+class Duty(NamedTuple):
+    """An agent that a plan will pay, with what it must be able to do."""
+
+    role: Literal["agent", "judge"]
+    spec: AgentSpec
+    max_turns: int | None
+    needs_cost: bool
+
+    def check(self) -> list[str]:
+        return make_agent(self.spec).check(max_turns=self.max_turns, needs_cost=self.needs_cost)
+
+
+class Plan(Struct, kw_only=True):
+    schema: int = 2
+    spec: Spec
+    spec_file: str
+    name: str
+    primary: str
+    seed: int
+    traits: Traits
+    arms: list[Arm]  # the baseline first
+    cases: list[AgentCase | CodeCase]  # all of one kind
+    inputs: dict[str, Input]
+    withheld: Withheld
+    arguments: list[str]  # as typed, to repeat the run
+    preflight: Preflight | None = None
+    started_at: str = ""
+    sweep_id: str | None = None
+    versions: dict[str, str] = {}
+
+    @property
+    def agent_cases(self) -> list[AgentCase]:
+        return [case for case in self.cases if isinstance(case, AgentCase)]
+
+    @property
+    def code_cases(self) -> list[CodeCase]:
+        return [case for case in self.cases if isinstance(case, CodeCase)]
+
+    @property
+    def duties(self) -> list[Duty]:
+        """Each distinct agent of the arms, then the judge."""
+        spec, budgeted = self.spec, self.spec.budget_usd is not None
+        agents = {repr(arm.agent): arm.agent for arm in self.arms if arm.agent}.values()
+        duties = [Duty("agent", agent, spec.max_turns, budgeted or self.primary == COST.name) for agent in agents]
+        return [*duties, Duty("judge", spec.judge, None, budgeted)] if spec.judge else duties
+
+    @property
+    def simulated(self) -> bool:
+        return any(make_agent(duty.spec).simulated for duty in self.duties)
+
+    def design(self) -> Design:
+        return Design(
+            cases=[case.id for case in self.cases],
+            baseline=self.arms[0].name,
+            candidates=[arm.name for arm in self.arms[1:]],
+            k=self.spec.k,
+            stop=self.spec.stop,
+            primary=self.primary,
+            margin=self.spec.margin,
+            seed=self.seed,
+            direction=next((case.direction for case in self.code_cases), None),
+            lever=self.spec.lever.kind,
+            traits=self.traits,
+            should_activate={
+                one.id: one.should_activate for one in self.agent_cases if one.should_activate is not None
+            },
+            passing_at_base=self.preflight.passing_at_base if self.preflight else (),
+        )

@@ -1,0 +1,1 @@
+"""What is made from stored trials: results, sweeps, the ledger, reviews and forecasts."""

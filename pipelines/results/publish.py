@@ -1,0 +1,133 @@
+"""The one way from stored trials to a result, and to all that is written from it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import groupby
+from typing import NamedTuple
+
+import pandas as pd
+from msgspec.structs import asdict, replace
+
+from pipelines.errors import InputError
+from pipelines.graders.judge import open_pairs
+from pipelines.plan import Plan
+from pipelines.results.description import Description, describe_plan, resume_command, run_again
+from pipelines.store import Experiment, Store
+from pipelines.system.files import write_atomically
+from reports.html import write_experiment, write_history
+from reports.markdown import summary
+from scorers import analyze
+from scorers.confounds import across
+from scorers.design import Design
+from scorers.layout import SUMMARY_FILE
+from scorers.result import Analysis, Finding, Result, StopCause
+from scorers.trial import Trial, columns
+
+
+class Stop(NamedTuple):
+    """Why a run ended before its design did."""
+
+    cause: StopCause
+    text: str
+
+
+def begin(experiment: Experiment, description: Description, design: Design) -> None:
+    """Enter it in the history. This comes last: an experiment that has a journal has all that a resume needs."""
+    plan = description.plan
+    experiment.save_design(design)
+    facts = {"name": description.name, "lever": design.lever, "k": design.k, "started_at": description.started_at}
+    if plan:
+        facts |= {"hypothesis": plan.spec.hypothesis, "sweep_id": plan.sweep_id, "simulated": plan.simulated}
+    experiment.describe(**facts, spec=description.spec, complete=False, confounded=False)
+
+
+def publish(experiment: Experiment, description: Description, stop: Stop | None = None) -> Result:
+    trials = experiment.trials()
+    result = conclude(experiment, description, trials, stop)
+    experiment.save_result(result, description.spec)
+    Store(experiment.out).fold()
+    render(experiment, result, trials)
+    return result
+
+
+def refresh(experiment: Experiment) -> Result:
+    """Render it again. A verdict that was reached stands; one that was cut short takes in the trials stored since."""
+    result = experiment.result()
+    if not (result and result.complete) and (plan := experiment.plan()):
+        stop = Stop(result.stop_cause, result.stopped) if result and result.stop_cause and result.stopped else None
+        with suppress(InputError), experiment.locked():
+            return publish(experiment, describe_plan(plan), stop)
+        result = conclude(experiment, describe_plan(plan), experiment.trials(), Stop("failure", "it is still running"))
+        result.commands = {}
+    if result is None:
+        raise InputError(f"the analysis {experiment.id} was cut short. Delete its folder, and analyse the table again.")
+    result.report = str(experiment.report_file)  # the folder may have moved
+    render(experiment, result, experiment.trials())
+    return result
+
+
+def analysis_of(experiment: Experiment, trials: list[Trial]) -> Analysis:
+    return analyze(experiment.design(), pd.DataFrame(columns(trials)), experiment.judgements())
+
+
+def conclude(experiment: Experiment, description: Description, trials: list[Trial], stop: Stop | None) -> Result:
+    """The result as it follows from the stored trials. Writes nothing."""
+    design = experiment.design()
+    result = Result(
+        **asdict(analysis_of(experiment, trials)),
+        id=experiment.id,
+        name=description.name,
+        lever=design.lever or "",
+        simulated=False,
+        report=str(experiment.report_file),
+        started_at=description.started_at,
+        k=design.k,
+        stop=design.stop,
+        margin=design.margin,
+        spent_usd=experiment.spent(),
+        cost_estimated=any(trial.cost_estimated for trial in trials),
+        cases=description.cases,
+        judgements=experiment.judgements(),
+        commands={"repeat": description.repeat},
+        manifest=description.manifest,
+    )
+    if plan := description.plan:
+        add_what_was_planned(result, plan, trials)
+        add_what_comes_next(result, plan, experiment, stop or Stop("failure", "the run did not finish"))
+    return result
+
+
+def add_what_was_planned(result: Result, plan: Plan, trials: list[Trial]) -> None:
+    def seen(field: str) -> list[str]:
+        return sorted({value for trial in trials if (value := getattr(trial, field))})
+
+    result.simulated, result.hypothesis, result.sweep_id = plan.simulated, plan.spec.hypothesis, plan.sweep_id
+    result.settings = {arm.name: arm.setting for arm in plan.arms}
+    result.cautions[:0] = plan.preflight.cautions if plan.preflight else ()
+    result.manifest = replace(result.manifest, clis=seen("cli"), cli_versions=seen("cli_version"), models=seen("model"))
+    if result.complete and plan.spec.judge and open_pairs(plan, trials, result.judgements):
+        result.complete = False
+        for comparison in result.comparisons:
+            comparison.note(Finding("incomplete", "The run is incomplete: the judge has not seen every pair."))
+            comparison.decision = "REVIEW" if comparison.decision == "KEEP" else comparison.decision
+
+
+def add_what_comes_next(result: Result, plan: Plan, experiment: Experiment, stop: Stop) -> None:
+    if not result.complete:
+        result.stop_cause, result.stopped = stop
+        budget = plan.spec.budget_usd if stop.cause == "budget" else None
+        more = [f"budget_usd={2 * max(budget, result.spent_usd or 0):.4g}"] if budget else []
+        result.commands["resume"] = resume_command(experiment, *more)
+    elif next_k := max(comparison.next_k or 0 for comparison in result.comparisons):
+        result.commands["settle"] = run_again(plan, k=next_k, seed=None, stop="early")
+
+
+def render(experiment: Experiment, result: Result, trials: Sequence[Trial]) -> None:
+    write_atomically(experiment.folder / SUMMARY_FILE, summary(result).encode(errors="replace"))
+    write_experiment(result, trials, experiment.folder)
+
+
+def publish_history(store: Store) -> None:
+    results = [experiment.result() or refresh(experiment) for experiment in store.experiments()]
+    by_name = groupby(sorted(results, key=lambda result: result.name), lambda result: result.name)
+    write_history(results, store.history_page, {name: across(list(runs)) for name, runs in by_name})

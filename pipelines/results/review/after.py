@@ -1,0 +1,187 @@
+"""Reviews a finished experiment: is its result safe to act on?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from pipelines.plan import Plan
+from pipelines.results import ledger
+from pipelines.results.publish import analysis_of
+from pipelines.results.review.criteria import Criterion, Review, concluded
+from pipelines.store import Experiment, Store
+from scorers import Design
+from scorers.result import Analysis, Comparison, Result
+from scorers.trial import Trial
+
+MOST_UNANSWERED = 0.2
+
+
+@dataclass
+class Evidence:
+    """On one candidate."""
+
+    experiment: Experiment
+    plan: Plan | None  # none for a table
+    stored: Result | None
+    design: Design
+    trials: Sequence[Trial]
+    analysis: Analysis
+    comparison: Comparison
+    repeats: list[tuple[Result, Comparison]]  # other experiments on the same idea
+
+    def of(self, arm: str) -> list[Trial]:
+        return [trial for trial in self.trials if trial.arm == arm]
+
+
+def review_experiment(experiment: Experiment, store: Store) -> Review:
+    """With several candidates, the review is of the one with the best claim."""
+    stored, trials = experiment.result(), experiment.trials()
+    plan, design, analysis = experiment.plan(), experiment.design(), analysis_of(experiment, trials)
+    earlier, reviews = ledger.tried(store), []
+    for number, comparison in enumerate(analysis.comparisons, start=1):
+        repeats = earlier[ledger.idea(plan, plan.arms[number])] if plan else []
+        others = [repeat for repeat in repeats if repeat[0].id != experiment.id]
+        reviews.append(
+            review_candidate(Evidence(experiment, plan, stored, design, trials, analysis, comparison, others))
+        )
+    return min(reviews, key=lambda one: (one.verdict == "REVERT", sum(not check.ok for check in one.checks)))
+
+
+def review_candidate(evidence: Evidence) -> Review:
+    checks = (
+        *(few_missing, no_confound, no_new_wrong_answers, beyond_noise, no_guard, honest_baseline),
+        *(not_one_case, beyond_these_cases, primary_unchanged, not_a_lucky_run, recorded, really_run),
+    )
+    name, simulated = evidence.comparison.candidate, bool(evidence.plan and evidence.plan.simulated)
+    subject = f"{name} in {evidence.experiment.id}"
+    review = concluded([check(evidence) for check in checks], subject, simulated=simulated, if_sound=f"Keep {name}.")
+    if evidence.comparison.decision == "REVERT":
+        review.verdict, review.next_step = "REVERT", f"Drop {name}, and keep {evidence.comparison.baseline}."
+    return review
+
+
+def few_missing(evidence: Evidence) -> Criterion:
+    name, own = "few abstentions or missing trials", evidence.of(evidence.comparison.candidate)
+    if not evidence.analysis.complete:
+        return Criterion(
+            name, False, "The run is incomplete.", f"Finish it: leverlab run resume={evidence.experiment.id}"
+        )
+    primary = evidence.design.primary
+    unanswered = sum(trial.outcome == "inconclusive" or trial.measure(primary) is None for trial in own)
+    detail = f"{unanswered} of the candidate's {len(own)} trials gave nothing to score."
+    return Criterion(name, unanswered <= MOST_UNANSWERED * len(own), detail, "Find out why those trials gave nothing.")
+
+
+def no_confound(evidence: Evidence) -> Criterion:
+    confounds = evidence.comparison.confounds
+    detail = " ".join(confounds) or "Only the lever differed in what ran."
+    return Criterion("no confound", not confounds, detail, "Run it again with one CLI and one factor changed.")
+
+
+def no_new_wrong_answers(evidence: Evidence) -> Criterion:
+    broken = ", ".join(case.case_id for case in evidence.comparison.cases if case.regressed)
+    detail = f"The candidate made these cases worse: {broken}." if broken else "No case got clearly worse."
+    return Criterion("no new wrong answers", not broken, detail, f"Mend the candidate on {broken}, and run it again.")
+
+
+def beyond_noise(evidence: Evidence) -> Criterion:
+    comparison = evidence.comparison
+    shown = comparison.verdict == "better" or (comparison.verdict == "equivalent" and comparison.decision == "KEEP")
+    step = f"Run a fresh experiment with k={comparison.next_k} stop=early." if comparison.next_k else "Add cases."
+    if comparison.verdict == "equivalent":
+        step = "It does no better than the baseline: keep it only for a reason that this experiment did not measure."
+    detail = " ".join([f"The verdict is {comparison.verdict}.", *comparison.reasons[:1]])
+    return Criterion("beyond noise", shown, detail, step)
+
+
+def no_guard(evidence: Evidence) -> Criterion:
+    guards = evidence.comparison.guards
+    step = f"Mend this, and run it again: {' '.join(guards[:1])}"
+    return Criterion("no guard tripped", not guards, " ".join(guards) or "None did.", step)
+
+
+def honest_baseline(evidence: Evidence) -> Criterion:
+    ran = any(trial.status == "completed" for trial in evidence.of(evidence.comparison.baseline))
+    detail = "The baseline ran to its end." if ran else "The baseline never once ran to its end."
+    return Criterion("honest baseline", ran, detail, "See from its logs why the baseline fails, and mend that.")
+
+
+def not_one_case(evidence: Evidence) -> Criterion:
+    name, step = "not carried by one case", "Add cases that differ from the one that carries it."
+    gains = sorted(
+        (evidence.design.metric.sign * case.effect, case.case_id)
+        for case in evidence.comparison.cases
+        if case.effect is not None
+    )
+    if len(gains) < 2:
+        return Criterion(
+            name, False, "There is only one case.", "Add cases; `leverlab mine` finds them in the history."
+        )
+    whole, rest = fmean(gain for gain, _ in gains), fmean(gain for gain, _ in gains[:-1])
+    if evidence.comparison.verdict != "better":
+        return Criterion(name, True, "No gain is claimed.")
+    detail = f"Without its best case, {gains[-1][1]}, {max(rest / whole, 0):.0%} of the gain remains."
+    return Criterion(name, rest >= whole / 2, detail, step)
+
+
+def beyond_these_cases(evidence: Evidence) -> Criterion:
+    name, step, primary = (
+        "beyond these cases",
+        "Add more cases, not more trials, and run it again.",
+        evidence.comparison.primary_effect,
+    )
+    if not primary.ci_new_cases:
+        return Criterion(name, False, "Nothing can be said of further cases.", step)
+    low, high = primary.ci_new_cases
+    # To be as good as the baseline, it need only stay within the margin.
+    scale = 1 if primary.relative is None else abs(primary.baseline or 0)
+    floor = -evidence.design.margin * scale if evidence.comparison.verdict == "equivalent" else 0
+    detail = f"On further cases like these, the effect could be from {low:+.3g} to {high:+.3g}."
+    return Criterion(
+        name, min(evidence.design.metric.sign * low, evidence.design.metric.sign * high) > floor, detail, step
+    )
+
+
+def primary_unchanged(evidence: Evidence) -> Criterion:
+    opening = evidence.experiment.opening
+    declared = [opening.get("spec", {}).get("primary", evidence.design.primary)]
+    declared += [comparison.primary for comparison in evidence.stored.comparisons] if evidence.stored else []
+    declared += [
+        comparison.primary for result, comparison in evidence.repeats if result.started_at < opening["started_at"]
+    ][:1]
+    other = next((metric for metric in declared if metric != evidence.design.primary), None)
+    detail = f"It is {evidence.design.primary}" + (
+        f", but this idea was first judged by {other}." if other else ", as fixed at the start."
+    )
+    return Criterion("primary metric unchanged", not other, detail, f"Judge it by {other}, or confirm it on new cases.")
+
+
+def not_a_lucky_run(evidence: Evidence) -> Criterion:
+    # An inconclusive pilot at under half the size says nothing against it.
+    counted = [
+        comparison.verdict
+        for result, comparison in evidence.repeats
+        if comparison.verdict != "inconclusive" or 2 * result.k >= evidence.design.k
+    ]
+    agreeing, runs = 1 + counted.count(evidence.comparison.verdict), 1 + len(counted)
+    detail = f"{agreeing} of {runs} runs of this idea reached this verdict." if counted else "It has no like repeat."
+    return Criterion("not a lucky run", 2 * agreeing > runs, detail, "Run it once more, and accept what that run says.")
+
+
+def recorded(evidence: Evidence) -> Criterion:
+    name, stored, file = "recorded", evidence.stored, ledger.ledger_of(evidence.plan) if evidence.plan else None
+    claims = {(one.candidate, one.verdict) for one in stored.comparisons} if stored else set()
+    again = f"leverlab run resume={evidence.experiment.id}"
+    if (evidence.comparison.candidate, evidence.comparison.verdict) not in claims:
+        return Criterion(
+            name, False, "result.json is missing, or the trials do not bear it out.", f"Rewrite it: {again}"
+        )
+    if file and file.is_file() and evidence.experiment.id.encode() not in file.read_bytes():
+        return Criterion(name, False, f"{file} has no row for it.", f"Add the row: {again}")
+    return Criterion(name, True, "It is in the history, and the trials bear its verdict out.")
+
+
+def really_run(evidence: Evidence) -> Criterion:
+    simulated = bool(evidence.plan and evidence.plan.simulated)
+    detail = "The agent was simulated." if simulated else "No simulated agent took part."
+    return Criterion("not simulated", not simulated, detail, "Run it with a real agent, such as agent=claude.")

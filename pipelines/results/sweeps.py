@@ -1,0 +1,38 @@
+"""One result and one report across the jobs of a sweep."""
+
+from pipelines.store import Experiment, Store, Sweep
+from pipelines.system.files import write_atomically
+from reports.html import write_sweep
+from reports.markdown import sweep_summary
+from scorers.confounds import across
+from scorers.layout import REPORT_FILE, SUMMARY_FILE
+from scorers.result import SweepJob, SweepResult
+
+
+def publish_sweep(stored: Sweep, jobs: list[SweepJob], planned: int) -> SweepResult:
+    folder, results = stored.folder, [job.result for job in jobs]
+    confounds = across(results)
+    sweep = SweepResult(
+        id=stored.id,
+        started_at=results[0].started_at,
+        complete=len(jobs) == planned and all(result.complete for result in results),
+        simulated=any(result.simulated for result in results),
+        confounded=bool(confounds),
+        confounds=confounds,
+        report=str(folder / REPORT_FILE),
+        jobs=jobs,
+        planned=planned,
+    )
+    stored.save_result(sweep)
+    write_atomically(folder / SUMMARY_FILE, sweep_summary(sweep).encode(errors="replace"))
+    Store(stored.out).fold()
+    write_sweep(sweep, folder)
+    return sweep
+
+
+def render_sweep(stored: Sweep) -> SweepResult:
+    """Again, with the results of jobs that were resumed since."""
+    earlier = stored.result()
+    for job in earlier.jobs:
+        job.result = Experiment(stored.out, job.result.id).result() or job.result
+    return publish_sweep(stored, earlier.jobs, earlier.planned)

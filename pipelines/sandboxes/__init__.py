@@ -1,0 +1,7 @@
+"""Runs a command under a policy. `docs/safety.md` says what a sandbox does and does not stop."""
+
+from pipelines.sandboxes.base import Invocation, Policy, Sandbox, Unconfined
+from pipelines.sandboxes.bridged import LOGIN_FOLDER
+from pipelines.sandboxes.bubblewrap import Bubblewrap
+
+__all__ = ["LOGIN_FOLDER", "Bubblewrap", "Invocation", "Policy", "Sandbox", "Unconfined"]

@@ -1,0 +1,65 @@
+"""The one way in which agents, checks and graders run a command."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pipelines.system.supervisor import NOTHING, Finished, Supervisor
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """What a command may reach."""
+
+    workspace: Path  # where it starts; it may write here and in `scratch`
+    scratch: Path  # its `tmp` folder stands in for the machine's
+    env: Mapping[str, str]
+    network: bool = False  # else it has a loopback of its own
+    writable: Sequence[Path] = ()
+    unreadable: Sequence[Path] = ()  # could give the answer away; may contain the folders above, which stay reachable
+    private: Sequence[Path] = ()  # the user's logins and settings, beside those in the usual places
+    programs: Sequence[Path] = ()  # stay runnable wherever they are installed
+    mentioned: Sequence[str] = ()  # arguments, any of which may name a file that a program needs
+
+
+class Invocation(NamedTuple):
+    argv: Sequence[str]
+    env: Mapping[str, str]
+
+
+class Sandbox(ABC):
+    @abstractmethod
+    def fault(self) -> str | None:
+        """Why it does not work on this machine, and the mend."""
+
+    @abstractmethod
+    def command(self, argv: Sequence[str], policy: Policy) -> Invocation:
+        """What to start, for `argv` to run under the policy."""
+
+    def run(
+        self,
+        argv: Sequence[str],
+        policy: Policy,
+        supervisor: Supervisor,
+        *,
+        timeout: float,
+        stdout: Path,
+        stderr: Path | None = None,
+        stdin: Path = NOTHING,
+    ) -> Finished:
+        wrapped, env = self.command(argv, policy)
+        return supervisor.run(
+            wrapped, cwd=policy.workspace, env=env, timeout=timeout, stdout=stdout, stderr=stderr, stdin=stdin
+        )
+
+
+class Unconfined(Sandbox):
+    """No sandbox: the command has all of the user's rights."""
+
+    def fault(self) -> None:
+        return None
+
+    def command(self, argv: Sequence[str], policy: Policy) -> Invocation:
+        return Invocation(argv, policy.env)

@@ -1,0 +1,1 @@
+"""Files, git and processes. Nothing here knows what an experiment is."""

@@ -1,0 +1,172 @@
+"""A trial in which an agent works on a case in a workspace."""
+
+import zlib
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from pipelines.agents import AgentRun, Attempt, make_agent
+from pipelines.errors import HarnessError, Stopped
+from pipelines.graders.checks import Checks
+from pipelines.plan import AgentCase, Plan, Preflight
+from pipelines.store import TrialFolders
+from pipelines.system.environment import redact_file, redacted, user_environment
+from pipelines.system.files import empty_folder, is_full
+from pipelines.system.git import OWN_CONFIG, git
+from pipelines.system.supervisor import Supervisor
+from pipelines.trials import checkpoint
+from pipelines.trials.harness import Harness, OpenTrial, TrialError
+from pipelines.trials.preflight import check_cases
+from pipelines.workspaces.diff import authored, is_under, write_diff
+from pipelines.workspaces.environment import redirected
+from pipelines.workspaces.history import Checkout
+from pipelines.workspaces.slots import Recipe, Slot
+from pipelines.workspaces.tree import through_links
+from scorers.layout import DIFF_FILE, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, UNSCORED_RECORD, check_log
+from scorers.metrics import PASSED
+from scorers.trial import Trial, TrialKey
+
+
+class AgentHarness(Harness):
+    def __init__(self, plan: Plan, supervisor: Supervisor, root: Path, inputs: Path) -> None:
+        super().__init__(plan, supervisor, root, inputs)
+        self.arms = {arm.name: arm for arm in plan.arms}
+        self.agents = {arm.name: make_agent(arm.agent) for arm in plan.arms if arm.agent}
+        self.checks = {case.id: Checks(case, supervisor, inputs) for case in plan.agent_cases}
+        # The same for every arm, so that git's view of a workspace does not give the arm away.
+        self.lever_paths = sorted(
+            {path for arm in plan.arms for addition in arm.additions for path in addition.places(self.agents[arm.name])}
+        )
+
+    def checkouts(self) -> set[Checkout]:
+        return {case.recipe().checkout for case in self.plan.agent_cases}
+
+    def recipe(self, case: AgentCase) -> Recipe:
+        return case.recipe(tuple(dict.fromkeys(path.rpartition("/")[0] or path for path in self.lever_paths)))
+
+    def attempt(self, case: AgentCase, slot: Slot, seed: int = 0) -> Attempt:
+        """With nothing of any arm's added yet."""
+        return Attempt(
+            prompt=case.prompt,
+            workspace=slot.workspace,
+            scratch=slot.scratch,
+            logs=slot.logs,
+            supervisor=self.supervisor,
+            timeout=self.plan.spec.timeout,
+            max_turns=self.plan.spec.max_turns,
+            unreadable=self.unreadable,
+            env=redirected(user_environment(), Path(case.repo), slot.workspace),
+            seed=seed,
+        )
+
+    def check_tools(self) -> list[str]:
+        return list(dict.fromkeys(text for duty in self.plan.duties if duty.role == "agent" for text in duty.check()))
+
+    def check_cases(self) -> Preflight:
+        return check_cases(self)
+
+    def provision(self, trial: OpenTrial) -> "AgentTrial":
+        checks = self.checks[trial.key.case_id]
+        slot = trial.cleanup.enter_context(self.slots.borrowed(self.recipe(checks.case)))
+        if paid := checkpoint.load(trial.folder):
+            checkpoint.replay(trial.folder, slot.workspace)
+            return AgentTrial(self, replace(trial, started_at=paid.started_at), slot, paid.run)
+        empty_folder(trial.folder)
+        if is_full(trial.folder):
+            raise HarnessError(f"the disk that holds {trial.folders.root} is full")
+        if tracked := [path for path in self.lever_paths if path in slot.tracked]:
+            git(slot.workspace, "update-index", "--skip-worktree", *tracked, env=OWN_CONFIG)
+        return AgentTrial(self, trial, slot, None)
+
+    def owed(self, folders: TrialFolders) -> list[TrialKey]:
+        return [paid.key for paid in map(checkpoint.load, folders.holding(UNSCORED_RECORD)) if paid]
+
+    def recorded(self, key: TrialKey, folders: TrialFolders) -> None:
+        checkpoint.discard(folders.of(key))
+
+
+class AgentTrial:
+    def __init__(self, harness: AgentHarness, trial: OpenTrial, slot: Slot, paid: AgentRun | None) -> None:
+        """`paid` is an earlier run of this trial that was never scored; the slot then holds what it left."""
+        self.harness, self.trial, self.slot, self.paid = harness, trial, slot, paid
+        self.agent, self.checks = harness.agents[trial.key.arm], harness.checks[trial.key.case_id]
+
+    def run(self) -> "AgentWork":
+        slot, preflight = self.slot, self.harness.plan.preflight or Preflight()
+        run = self.paid or self.run_agent()
+        changes = slot.tree.changes()
+        places = {
+            str(through_links(slot.tree.pristine, str(path.parent)) / Path(path.name))
+            for path in map(Path, self.harness.lever_paths)
+        }
+        if of_lever := {path for path in changes if is_under(path, places)}:
+            slot.tree.restore(of_lever)
+            changes = [path for path in changes if path not in of_lever]
+        own = authored(slot, changes, frozenset(preflight.generated.get(self.trial.key.case_id, ())))
+        if not self.paid:
+            paid = checkpoint.Checkpoint(self.trial.key, run, self.trial.started_at)
+            checkpoint.save(paid, slot, changes, own, self.trial.folder)
+            self.keep_output()
+        return AgentWork(self, run, changes, own)
+
+    def run_agent(self) -> AgentRun:
+        harness, key = self.harness, self.trial.key
+        attempt = harness.attempt(
+            self.checks.case, self.slot, zlib.crc32(f"{harness.plan.seed} {key}".encode(errors="replace"))
+        )
+        for addition in harness.arms[key.arm].additions:
+            attempt = addition.install(harness.inputs / addition.input, self.agent, attempt)
+        run = self.agent.run(attempt)
+        if run.status != "completed" and harness.supervisor.stopping.is_set():
+            if not run.cost_usd:
+                raise Stopped
+            run.status, run.detail = "error", "interrupted"
+        elif is_full(self.slot.folder):
+            run.status, run.detail, run.retry = "error", f"the disk that holds {harness.root.parent} is full", False
+        if run.status == "error":
+            self.keep_output()
+            raise TrialError(self.record(run), run.retry)
+        return run
+
+    def keep_output(self) -> None:
+        logs = self.slot.logs
+        if (stdout := logs / STDOUT_FILE).exists():
+            if (pieces := self.agent.transcript(stdout)) is None:
+                stdout.rename(logs / TRANSCRIPT_FILE)
+            else:
+                with (logs / TRANSCRIPT_FILE).open("w", encoding="utf-8", errors="replace") as transcript:
+                    transcript.writelines(pieces)
+        self.keep(STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE)
+
+    def keep(self, *names: str) -> None:
+        secrets = self.agent.secrets()
+        for name in names:
+            if (self.slot.logs / name).exists():
+                redact_file(self.slot.logs / name, self.trial.folder / name, secrets)
+
+    def record(self, run: AgentRun, **scores: object) -> Trial:
+        agent = self.agent
+        measured = {name: value for name, value in asdict(run).items() if name in Trial.__struct_fields__}
+        measured["model"] = run.model or agent.spec.model
+        measured["detail"] = run.detail and redacted(run.detail, agent.secrets())
+        measured["denied"] = tuple(redacted(call, agent.secrets()) for call in run.denied)
+        return self.trial.record(**measured, **scores, cli=agent.cli)
+
+
+class AgentWork(Struct):
+    """What the agent left."""
+
+    of: AgentTrial
+    run: AgentRun
+    changes: list[str]
+    authored: list[str]
+
+    def score(self) -> Trial:
+        trial, slot = self.of, self.of.slot
+        diff_lines = write_diff(slot, self.authored, slot.logs / DIFF_FILE)
+        checked = trial.checks.score(slot, self.changes, self.authored)
+        trial.keep(DIFF_FILE, *map(check_log, checked.runs))
+        scores = {metric.name: run.ok for metric, run in checked.runs.items()}
+        outcome = None if PASSED not in checked.runs else "pass" if checked.runs[PASSED].ok else "fail"
+        return trial.record(self.run, diff_lines=diff_lines, tampered=checked.tampered, outcome=outcome, **scores)
