@@ -27,6 +27,7 @@ class AgentSpec(Block, kw_only=True, frozen=True):
     env: dict[str, str] = {}
     sandbox: bool = False
     network: bool = False
+    readable: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
     argv: tuple[str, ...] = ()
     skills_dir: str | None = None
@@ -59,6 +60,14 @@ class TaskKeys(Block, kw_only=True, frozen=True):
     hidden: str | None = None
     protect: tuple[str, ...] | None = None
     unprotect: tuple[str, ...] | None = None
+    outputs: tuple[str, ...] | None = None
+    solution: str | None = None
+    test_report: str | None = None
+    env: dict[str, str | None] | None = None  # None takes the variable from the user's environment
+    sandbox: bool | None = None  # None: wherever the machine has one
+    network: bool | None = None
+    readable: tuple[str, ...] | None = None
+    writable: tuple[str, ...] | None = None
     check_timeout: Positive | None = None
     setup_timeout: Positive | None = None
     direction: Literal["lower", "higher"] | None = None

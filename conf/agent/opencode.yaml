@@ -7,4 +7,5 @@ args: []
 env: {}
 sandbox: true
 network: false
+readable: []
 writable: []

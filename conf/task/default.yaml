@@ -10,6 +10,14 @@ prompt: null
 hidden: null
 protect: []
 unprotect: []
+outputs: []
+solution: null
+test_report: null
+env: {}
+sandbox: null        # wherever the machine has one; true refuses to run without
+network: false
+readable: []
+writable: []
 check_timeout: 600
 setup_timeout: 1800
 direction: null

@@ -9,8 +9,8 @@ from typing import Any
 
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.errors import HarnessError
-from pipelines.system.environment import redacted
 from pipelines.system.files import empty_folder
+from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Supervisor
 from pipelines.workspaces.slots import temporary_root
 
@@ -33,8 +33,8 @@ def ask(agent: Agent, attempt: Attempt, schema: dict[str, Any]) -> AgentRun:
         run = agent.ask(attempt, schema)
     except HarnessError as error:
         run = AgentRun(status="error", seconds=0, detail=str(error))
-    secrets = agent.secrets()
-    run.reply, run.detail = redacted(run.reply, secrets), run.detail and redacted(run.detail, secrets)
+    secrets = Secrets(agent.secrets())
+    run.reply, run.detail = secrets.blank(run.reply), run.detail and secrets.blank(run.detail)
     return run
 
 

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from conf.schema import AgentSpec
 from pipelines.sandboxes import Policy, Sandbox
-from pipelines.system.environment import is_secret, user_environment
+from pipelines.system.environment import user_environment
+from pipelines.system.redaction import secret_values
 from pipelines.system.supervisor import NOTHING, Finished, Supervisor
 from scorers.layout import STDERR_FILE, STDOUT_FILE
 from scorers.trial import Status
@@ -102,7 +103,7 @@ class Agent(ABC):
     def secrets(self) -> list[str]:
         """Values to keep out of stored logs."""
         given = user_environment() | self.spec.env | self.spec.options
-        return [value for name, value in given.items() if is_secret(name) and isinstance(value, str)]
+        return secret_values({name: value for name, value in given.items() if isinstance(value, str)})
 
     @abstractmethod
     def check(self, *, max_turns: int | None, needs_cost: bool) -> list[str]:

@@ -29,7 +29,8 @@ from pipelines.agents.pricing import is_priced
 from pipelines.errors import InputError
 from pipelines.sandboxes import LOGIN_FOLDER, Bubblewrap, Policy, Sandbox, Unconfined, places
 from pipelines.sandboxes.bridged import Bridged
-from pipelines.system.environment import is_secret, user_environment
+from pipelines.system.environment import user_environment
+from pipelines.system.redaction import is_credential
 from pipelines.system.supervisor import Finished, Supervisor, tail
 
 LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
@@ -229,7 +230,9 @@ class HeadlessCli(Agent):
         env = self._environment(attempt)
         granted = {name for name in self.spec.env if not PROVIDER_VARIABLE.fullmatch(name)}
         return replace(
-            attempt.policy({name: value for name, value in env.items() if name in granted or not is_secret(name)}),
+            attempt.policy(
+                {name: value for name, value in env.items() if name in granted or not is_credential(name, value)}
+            ),
             network=self.spec.network,
             writable=self.writable,
             private=[*self.user_folders, *self.login_files],

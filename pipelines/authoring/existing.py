@@ -76,9 +76,9 @@ def moved(loaded: Loaded, target: Path) -> Document:
         document["task"].setdefault("repo", ".")
         replace_in(document["lever"], "baseline", "candidates")
         for block in (document["task"], *document["task"]["cases"]):
-            replace_in(block, "repo", "hidden")
+            replace_in(block, "repo", "hidden", "solution", "readable", "writable")
         for block in (document["agent"], document.get("judge", {})):
-            replace_in(block, "bin", "writable")
+            replace_in(block, "bin", "readable", "writable")
             if "argv" in block:
                 block["argv"][:2] = place(block["argv"][:2])
     return document

@@ -25,7 +25,7 @@ def draft(project: Project, skill: Path, prompts: list[str], target: Path) -> Do
         written = moved(loaded, target)
         document["agent"] = written["agent"]
         document["task"] |= {
-            key: value for key, value in written["task"].items() if key not in ("repo", "base", "hidden")
+            key: value for key, value in written["task"].items() if key not in ("repo", "base", "hidden", "solution")
         }
     document["task"]["cases"] = [{"id": f"prompt-{n}", "prompt": prompt} for n, prompt in enumerate(prompts, start=1)]
     return document

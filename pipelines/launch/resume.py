@@ -17,7 +17,7 @@ from pipelines.spec.overrides import Setting, unshield
 from pipelines.store import Experiment, Store
 from pipelines.store.credentials import credentials_in, with_credentials
 from pipelines.system import git
-from pipelines.system.environment import WITHHELD_VALUE
+from pipelines.system.redaction import WITHHELD_VALUE
 
 # How a run goes about its work; all else is the design.
 MAY_CHANGE = ("budget_usd", "workers", "retries", "retry_delay", "fail_on", "confirm", "json", "runner")

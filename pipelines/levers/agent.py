@@ -36,7 +36,21 @@ class AgentLever(Lever[AgentCase]):
             self._repositories[repo] = self.repository(repo, self.key_of(case, "repo"))
         repository = self._repositories[repo]
         base = self.commit(repository, case.base or "HEAD", self.key_of(case, "base"))
-        return AgentCase.of(case, repo=str(repository), base=base, hidden=self.hidden(case, repository))
+        material = {"hidden": self.hidden(case, repository), "solution": self.solution(case, repository, base)}
+        return AgentCase.of(case, repo=str(repository), base=base, **material, **self.surroundings(case))
+
+    def solution(self, case: CaseSpec, repository: Path, base: str) -> str | None:
+        if not case.solution:
+            return None
+        key = self.key_of(case, "solution")
+        if (file := self.loaded.path(key, case.solution)).is_file():
+            self.withheld_paths.append(file)
+            return self.inputs.add(Input("file", str(file)))
+        try:
+            commit = self.commit(repository, case.solution, key)
+        except InputError as error:
+            raise InputError(f"{error} Or name a patch file; there is none at {file}.") from None
+        return self.inputs.add(Input("commits", str(repository), commits=(base, commit)))
 
     def commit(self, repository: Path, ref: str, key: str) -> str:
         if (repository, ref) not in self._commits:

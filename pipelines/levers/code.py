@@ -15,7 +15,7 @@ from scorers.design import Traits
 from scorers.metrics import PASSED, SECONDS, VALUE, Metric
 
 WORKTREE = "WORKTREE"
-AGENT_KEYS = ("prompt", "hidden", "should_activate")
+AGENT_KEYS = ("prompt", "hidden", "solution", "test_report", "should_activate")
 
 
 class CodeLever(Lever[CodeCase]):
@@ -28,10 +28,10 @@ class CodeLever(Lever[CodeCase]):
             raise InputError(f"case {case.id!r} sets {given[0]}, which only an agent would use. Remove it.")
         if case.expected is UNSET and not case.direction:
             raise InputError(f"case {case.id!r} has no expected answer. Add one, or set task.direction for a number.")
-        if case.python and "/" in case.python:
-            folder = self.loaded.folder_of(self.key_of(case, "python"))
-            return CodeCase.of(case, python=str(folder / Path(case.python).expanduser()))
-        return CodeCase.of(case)
+        python = case.python
+        if python and "/" in python:
+            python = str(self.loaded.folder_of(self.key_of(case, "python")) / Path(python).expanduser())
+        return CodeCase.of(case, python=python, **self.surroundings(case))
 
     def check_measurable(self, primary: Metric, cases: list[CodeCase]) -> None:
         if open_labels := [case.id for case in cases if case.expected == UNCONFIRMED]:

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from conf.schema import AgentSpec
 from pipelines.agents.additions import AnyAddition
 from pipelines.plan.inputs import Input
-from pipelines.system.environment import is_credential
 from pipelines.system.files import content_hash, encode
+from pipelines.system.redaction import is_credential
 from pipelines.workspaces.history import Checkout
 
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal, Self
 
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from conf.schema import CaseSpec
 from pipelines.workspaces.history import Checkout
@@ -18,6 +19,11 @@ class Case(Struct, kw_only=True, frozen=True, tag_field="kind"):
     test: str | None
     lint: str | None
     build: str | None
+    env: dict[str, str] = {}
+    sandbox: bool | None = None
+    network: bool = False
+    readable: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()
     why: str | None
     adversarial: bool
 
@@ -25,6 +31,9 @@ class Case(Struct, kw_only=True, frozen=True, tag_field="kind"):
     def checks(self) -> dict[Metric, str]:
         """The commands that it has, by what they measure."""
         return {metric: command for metric in CHECKED if (command := getattr(self, str(metric.check)))}
+
+    def recipe_from(self, checkout: Checkout) -> Recipe:
+        return Recipe(checkout, self.setup, self.setup_timeout, tuple(sorted(self.env.items())))
 
     @classmethod
     def of(cls, spec: CaseSpec, **resolved: Any) -> Self:
@@ -41,11 +50,14 @@ class AgentCase(Case, kw_only=True, frozen=True, tag="agent"):
     hidden: str | None  # names one of the plan's inputs
     protect: tuple[str, ...]
     unprotect: tuple[str, ...]
+    outputs: tuple[str, ...] = ()
+    solution: str | None = None  # names an input: a patch
+    test_report: str | None = None
     check_timeout: float
     should_activate: bool | None
 
     def recipe(self, overlooked: tuple[str, ...] = ()) -> Recipe:
-        return Recipe(Checkout(self.repo, self.base), self.setup, self.setup_timeout, overlooked)
+        return replace(self.recipe_from(Checkout(self.repo, self.base)), overlooked=overlooked)
 
 
 class CodeCase(Case, kw_only=True, frozen=True, tag="code"):

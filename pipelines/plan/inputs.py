@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from pipelines.errors import InputError
 from pipelines.system.files import content_hash
+from pipelines.system.git import git_bytes
 from pipelines.workspaces.history import Withheld, uncommitted_patch
 
 LITTER = (".git", "__pycache__", ".DS_Store")
@@ -19,9 +20,10 @@ ANSWER_KEY = "evals"
 class Input(Struct, frozen=True):
     """Something of the user's that trials need. It is copied once, so that later edits cannot reach them."""
 
-    kind: Literal["skill", "folder", "file", "worktree"]
+    kind: Literal["skill", "folder", "file", "worktree", "commits"]
     source: str
     sha256: str | None = None  # of the copy
+    commits: tuple[str, ...] = ()  # the copy is the patch from the first to the second
 
     def digest(self) -> str:
         """Of the copy; before that is taken, of the source, unless it is a whole working tree."""
@@ -56,6 +58,10 @@ def copy(item: Input, target: Path, withheld: list[Path]) -> None:
 
     if item.kind == "file":
         shutil.copyfile(source, target)
+    elif item.kind == "commits":
+        excluded = [f":(exclude,literal){path.relative_to(source)}" for path in withheld if source in path.parents]
+        options = ("-r", "--binary", "--patch", "--no-renames", "--ignore-submodules")
+        target.write_bytes(git_bytes(source, "diff-tree", *options, *item.commits, "--", ".", *excluded))
     elif item.kind == "worktree":
         with tempfile.TemporaryDirectory() as scratch:
             target.write_bytes(uncommitted_patch(source, Path(scratch), withheld))

@@ -1,5 +1,6 @@
 """What a lever does: it turns the spec's settings into arms, and pins down the cases that they are given."""
 
+import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -73,6 +74,21 @@ class Lever(ABC, Generic[Resolved]):
         """Whether the case took this value from the task, or has its own."""
         return f"task.{name}" if getattr(case, name) == getattr(self.spec.task, name) else f"task.cases.{name}"
 
+    def surroundings(self, case: CaseSpec) -> dict[str, Any]:
+        """The keys that say what the case's commands get, resolved."""
+        env = case.env or {}
+        if unset := [name for name, value in env.items() if value is None and name not in os.environ]:
+            raise InputError(f"task.env.{unset[0]} has no value, and your environment has none. Set it in either.")
+        resolved: dict[str, Any] = {
+            "env": {name: os.environ[name] if value is None else value for name, value in env.items()}
+        }
+        for name in ("readable", "writable"):
+            paths = [self.loaded.path(self.key_of(case, name), path) for path in getattr(case, name)]
+            if missing := [path for path in paths if not path.exists()]:
+                raise InputError(f"task.{name}: {missing[0]} does not exist. Create it, or take it off the list.")
+            resolved[name] = tuple(map(str, paths))
+        return resolved
+
     def repository(self, repo: str, key: str) -> Path:
         if git.URL.match(repo):
             return git.mirror(repo)
@@ -103,5 +119,6 @@ class Lever(ABC, Generic[Resolved]):
             agent,
             bin=agent.bin and program(agent.bin, "bin", on_path=True),
             argv=(*head, *agent.argv[2:]),
+            readable=tuple(str(self.loaded.path(f"{key}.readable", path)) for path in agent.readable),
             writable=tuple(str(self.loaded.path(f"{key}.writable", path)) for path in agent.writable),
         )

@@ -96,7 +96,11 @@ def with_task_keys(spec: Spec) -> list[CaseSpec]:
     task = {key: value for key, value in asdict(spec.task).items() if value is not None}
     task = kinds("task")["default"] | task  # null means the default
     return [
-        replace(case, **{key: task[key] for key in TaskKeys.__struct_fields__ if getattr(case, key) is None})
+        replace(
+            case,
+            **{key: task[key] for key in TaskKeys.__struct_fields__ if getattr(case, key) is None}
+            | {"env": task["env"] | (case.env or {})},
+        )
         for case in spec.task.cases
     ]
 

@@ -17,6 +17,7 @@ class Policy:
     scratch: Path  # its `tmp` folder stands in for the machine's
     env: Mapping[str, str]
     network: bool = False  # else it has a loopback of its own
+    readable: Sequence[Path] = ()  # stay in view, though HOME and the temporary folders are hidden
     writable: Sequence[Path] = ()
     unreadable: Sequence[Path] = ()  # could give the answer away; may contain the folders above, which stay reachable
     private: Sequence[Path] = ()  # the user's logins and settings, beside those in the usual places

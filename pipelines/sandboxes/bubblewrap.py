@@ -74,6 +74,7 @@ def mounts_for(policy: Policy, covered: Sequence[Path]) -> Mounts:
     mounts.lay(Layer.DENIED, policy.unreadable)
     mounts.lay(Layer.WRITABLE, [policy.workspace, policy.scratch])
     mounts.lay(Layer.READABLE, [policy.scratch / "bridge"])
+    mounts.show(policy.readable)
     show_tools(mounts, policy)
     return mounts
 

@@ -13,8 +13,9 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from pipelines.errors import HarnessError, InputError
-from pipelines.system.environment import URL_LOGIN, user_environment
+from pipelines.system.environment import user_environment
 from pipelines.system.files import content_hash, remove, slug
+from pipelines.system.redaction import URL_LOGIN
 
 URL = re.compile(r"[a-z+]+://|[\w.-]+@[\w.-]+:")
 IDENTITY = {

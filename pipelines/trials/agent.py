@@ -11,7 +11,7 @@ from pipelines.errors import HarnessError, Stopped
 from pipelines.graders.checks import Checks
 from pipelines.plan import AgentCase, Plan, Preflight
 from pipelines.store import TrialFolders
-from pipelines.system.environment import redact_file, redacted, user_environment
+from pipelines.system.environment import user_environment
 from pipelines.system.files import empty_folder, is_full
 from pipelines.system.git import OWN_CONFIG, git
 from pipelines.system.supervisor import Supervisor
@@ -140,17 +140,17 @@ class AgentTrial:
         self.keep(STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE)
 
     def keep(self, *names: str) -> None:
-        secrets = self.agent.secrets()
+        secrets = self.harness.secrets()
         for name in names:
             if (self.slot.logs / name).exists():
-                redact_file(self.slot.logs / name, self.trial.folder / name, secrets)
+                secrets.copy(self.slot.logs / name, self.trial.folder / name, is_code=name == DIFF_FILE)
 
     def record(self, run: AgentRun, **scores: object) -> Trial:
-        agent = self.agent
+        agent, secrets = self.agent, self.harness.secrets()
         measured = {name: value for name, value in asdict(run).items() if name in Trial.__struct_fields__}
         measured["model"] = run.model or agent.spec.model
-        measured["detail"] = run.detail and redacted(run.detail, agent.secrets())
-        measured["denied"] = tuple(redacted(call, agent.secrets()) for call in run.denied)
+        measured["detail"] = run.detail and secrets.blank(run.detail)
+        measured["denied"] = tuple(map(secrets.blank, run.denied))
         return self.trial.record(**measured, **scores, cli=agent.cli)
 
 

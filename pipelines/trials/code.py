@@ -14,13 +14,12 @@ from pipelines.errors import InputError
 from pipelines.graders.commands import sound, why_it_cannot_run
 from pipelines.plan import Call, CodeCase, Plan, Preflight
 from pipelines.store import TrialFolders
-from pipelines.system.environment import is_secret, redact_file, redacted, user_environment
+from pipelines.system.environment import user_environment
 from pipelines.system.files import remove
 from pipelines.system.supervisor import Finished, Supervisor, shell, tail
 from pipelines.trials.harness import Harness, OpenTrial
 from pipelines.workspaces.environment import own_environment, redirected
 from pipelines.workspaces.history import Checkout
-from pipelines.workspaces.slots import Recipe
 from scorers.answers import classify, measure
 from scorers.layout import STDERR_FILE, STDOUT_FILE
 from scorers.trial import Status, Trial, TrialKey
@@ -36,7 +35,6 @@ class CodeHarness(Harness):
         self.cases = {case.id: case for case in plan.code_cases}
         self.calls = {arm.name: arm.call for arm in plan.arms if arm.call}
         self.environment = user_environment() | {"PYTHONDONTWRITEBYTECODE": "1"}
-        self.secrets = [value for name, value in self.environment.items() if is_secret(name)]
         self.settled: dict[tuple[str, Path], dict[str, str]] = {}
         self.pythons: dict[Path, str] = {}
 
@@ -72,7 +70,7 @@ class CodeHarness(Harness):
         case, call = self.cases[trial.key.case_id], self.calls[trial.key.arm]
         source = workspace = Path(call.checkout.repository if call.checkout else call.folder)
         if call.checkout:
-            recipe = Recipe(call.checkout, case.setup, case.setup_timeout)
+            recipe = case.recipe_from(call.checkout)
             workspace = trial.cleanup.enter_context(self.slots.borrowed(recipe)).workspace
         scratch = Path(tempfile.mkdtemp(dir=self.root))
         trial.cleanup.callback(remove, scratch)
@@ -167,11 +165,16 @@ class Answered(Struct):
     detail: str | None = None
 
     def score(self) -> Trial:
-        trial, case, secrets, printed = self.of.trial, self.of.case, self.of.harness.secrets, not self.of.call.function
+        trial, case, secrets, printed = (
+            self.of.trial,
+            self.of.case,
+            self.of.harness.secrets(),
+            not self.of.call.function,
+        )
         scores: dict[str, Any] = {"outcome": "fail"}
         if self.status == "completed":
             text = self.answer.strip() if printed else json.dumps(self.answer, ensure_ascii=False)
-            scores["answer"] = redacted(text, secrets)[:KEPT_CHARACTERS]
+            scores["answer"] = secrets.blank(text)[:KEPT_CHARACTERS]
             if case.direction:
                 scores["value"], scores["outcome"] = measure(self.answer, printed=printed)
             else:
@@ -179,7 +182,7 @@ class Answered(Struct):
         for log in (self.of.scratch / STDOUT_FILE, self.of.scratch / STDERR_FILE):
             if log.stat().st_size > (KEPT_CHARACTERS if printed and log.name == STDOUT_FILE else 0):
                 trial.folder.mkdir(parents=True, exist_ok=True)
-                redact_file(log, trial.folder / log.name, secrets)
+                secrets.copy(log, trial.folder / log.name)
         passed = None if case.direction else scores["outcome"] == "pass"
-        detail = self.detail and redacted(self.detail, secrets)[:KEPT_CHARACTERS]
+        detail = self.detail and secrets.blank(self.detail)[:KEPT_CHARACTERS]
         return trial.record(status=self.status, seconds=self.seconds, detail=detail, passed=passed, **scores)

@@ -5,16 +5,19 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct, field
 
+from pipelines.agents import make_agent
 from pipelines.plan import Plan, Preflight
 from pipelines.plan.inputs import freeze
 from pipelines.store import TrialFolders
+from pipelines.system.environment import user_environment
 from pipelines.system.git import git, repositories_cache
+from pipelines.system.redaction import Secrets, secret_values
 from pipelines.system.supervisor import Supervisor
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.slots import Slots
@@ -66,7 +69,16 @@ class Harness(ABC):
 
     def __init__(self, plan: Plan, supervisor: Supervisor, root: Path, inputs: Path) -> None:
         self.plan, self.supervisor, self.root, self.inputs = plan, supervisor, root, inputs
-        self.slots = Slots(root, supervisor, plan.withheld, inputs)
+        self.slots = Slots(root, supervisor, plan.withheld, inputs, self.secrets)
+        self._secret_values = {
+            value for env in (user_environment(), *(case.env for case in plan.cases)) for value in secret_values(env)
+        }
+        self._in_project = cache(self.slots.hold)
+
+    def secrets(self) -> Secrets:
+        """All that have been seen so far, since a CLI may refresh its login during the run."""
+        self._secret_values |= {value for duty in self.plan.duties for value in make_agent(duty.spec).secrets()}
+        return Secrets(self._secret_values.copy(), self._in_project)
 
     @cached_property
     def unreadable(self) -> tuple[Path, ...]:

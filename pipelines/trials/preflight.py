@@ -10,7 +10,6 @@ from pipelines.errors import InputError
 from pipelines.graders.checks import CheckRun, Checks
 from pipelines.graders.commands import sound
 from pipelines.plan import AgentCase, Preflight
-from pipelines.system.environment import redacted
 from pipelines.system.supervisor import Finished, shell, tail
 from pipelines.workspaces.slots import Slot
 from scorers.layout import check_log
@@ -98,5 +97,5 @@ def prove_sandbox(harness: "AgentHarness", checks: Checks, slot: Slot, outside: 
             raise InputError(
                 f"task.test (`{case.test}`) does not work in {agent.cli}'s sandbox in case {case.id!r}: it exits with "
                 f"{inside.code} there and {outside.code} outside. Install what it needs in task.setup, or allow it "
-                f"with agent.writable=[PATH] or agent.network=true.\n{redacted(output.strip()[-600:], agent.secrets())}"
+                f"with agent.writable=[PATH] or agent.network=true.\n{harness.secrets().blank(output).strip()[-600:]}"
             )

@@ -3,8 +3,8 @@
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,7 +13,8 @@ from msgspec import Struct
 from pipelines.errors import HarnessError, InputError, Stopped
 from pipelines.system.environment import user_environment
 from pipelines.system.files import empty_folder, remove
-from pipelines.system.git import OWN_CONFIG, git, split_paths
+from pipelines.system.git import OWN_CONFIG, GitError, git, split_paths
+from pipelines.system.redaction import Secrets, secret_values
 from pipelines.system.supervisor import Supervisor, shell, tail
 from pipelines.workspaces.history import Checkout, Withheld, export
 from pipelines.workspaces.tree import Tree, copy_tree, through_links
@@ -29,6 +30,7 @@ class Recipe(Struct, frozen=True):
     checkout: Checkout
     setup: str | None
     setup_timeout: float
+    env: tuple[tuple[str, str], ...] = ()
     overlooked: tuple[str, ...] = ()  # where a lever may put files, for git to ignore in every arm
 
 
@@ -75,7 +77,10 @@ class Slot:
 class Slots:
     """Hands out slots to threads, and makes another only when none of the recipe is free."""
 
-    def __init__(self, root: Path, supervisor: Supervisor, withheld: Withheld, inputs: Path) -> None:
+    def __init__(
+        self, root: Path, supervisor: Supervisor, withheld: Withheld, inputs: Path, secrets: Callable[[], Secrets]
+    ) -> None:
+        self.secrets = secrets
         self.root, self.supervisor, self.withheld, self.inputs = root, supervisor, withheld, inputs
         self._lock = threading.Lock()
         self._idle: list[Slot] = []
@@ -117,6 +122,14 @@ class Slots:
                 self._templates[checkout] = folder
             return self._templates[checkout]
 
+    def hold(self, text: bytes) -> bool:
+        """Whether a tracked file of some workspace starts with this text in it."""
+        for template in list(self._templates.values()):
+            with suppress(GitError):  # no match
+                git(template, "grep", "-qFf", "-", env=OWN_CONFIG, stdin=text)
+                return True
+        return False
+
     def adopt_template(self, checkout: Checkout, folder: Path) -> None:
         """Use a template that was exported on another machine."""
         self._templates[checkout] = folder
@@ -130,23 +143,26 @@ class Slots:
             (workspace / ".git/info/exclude").write_text("".join(f"/{path}\n" for path in sorted(overlooked)))
             tracked = frozenset(split_paths(git(workspace, "ls-files", "-z", env=OWN_CONFIG)))
             if recipe.setup:
-                self._set_up(recipe.setup, recipe.setup_timeout, workspace, folder / "setup.log")
+                self._set_up(recipe.setup, recipe, workspace, folder / "setup.log")
             return Slot(folder, recipe, tracked)
         except (InputError, HarnessError, OSError):
             remove(folder)
             raise
 
-    def _set_up(self, command: str, timeout: float, workspace: Path, log: Path) -> None:
-        done = self.supervisor.run(shell(command), cwd=workspace, env=user_environment(), timeout=timeout, stdout=log)
+    def _set_up(self, command: str, recipe: Recipe, workspace: Path, log: Path) -> None:
+        env, timeout = user_environment() | dict(recipe.env), recipe.setup_timeout
+        done = self.supervisor.run(shell(command), cwd=workspace, env=env, timeout=timeout, stdout=log)
         if done.stopped:
             raise Stopped
         if not done.ok:
             ending = f"ran past task.setup_timeout ({timeout:g} s)" if done.timed_out else f"exited with {done.code}"
-            raise InputError(f"task.setup (`{command}`) {ending}. Make it work in a fresh clone.\n{tail(log)}".strip())
+            output = self.secrets().blank(tail(log, 20_000))[-600:]  # cut last, or half a secret would stay
+            raise InputError(f"task.setup (`{command}`) {ending}. Make it work in a fresh clone.\n{output}".strip())
 
 
 @contextmanager
 def lone_slot(recipe: Recipe, withheld: Withheld, supervisor: Supervisor) -> Iterator[Slot]:
     """For trying a case outside an experiment."""
     with temporary_root() as root:
-        yield Slots(root, supervisor, withheld, root).acquire(recipe)
+        secrets = Secrets(secret_values(user_environment() | dict(recipe.env)))
+        yield Slots(root, supervisor, withheld, root, lambda: secrets).acquire(recipe)

@@ -5,8 +5,8 @@ import tracemalloc
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.system import environment
-from pipelines.system.environment import redact_file
+from pipelines.system import redaction
+from pipelines.system.redaction import Secrets
 from pipelines.workspaces.tree import Tree, scan
 from tests.lab import FIX, PROJECT, commit, git, write
 
@@ -92,11 +92,11 @@ def test_a_file_linked_from_a_cache_is_unshared(tmp_path):
 @given(st.lists(st.sampled_from([b"a-secret-key", b"a-sec", b"\xff", b"\n", b"key"])), st.integers(1, 30))
 def test_a_secret_is_blanked_wherever_the_chunks_fall(tmp_path_factory, pieces, chunk):
     folder = write(tmp_path_factory.mktemp("log"), {"raw": b"".join(pieces)})
-    usual, environment.CHUNK_BYTES = environment.CHUNK_BYTES, chunk
+    usual, redaction.CHUNK_BYTES = redaction.CHUNK_BYTES, chunk
     try:
-        redact_file(folder / "raw", folder / "kept", ["a-secret-key", "key"])
+        Secrets(["a-secret-key", "key"]).copy(folder / "raw", folder / "kept")
     finally:
-        environment.CHUNK_BYTES = usual
+        redaction.CHUNK_BYTES = usual
     assert (folder / "kept").read_bytes() == b"".join(pieces).replace(b"a-secret-key", b"[redacted]")
 
 

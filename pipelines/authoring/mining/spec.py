@@ -18,7 +18,11 @@ def frame(project: Project, existing: Path | None, target: Path) -> Document:
     document = project.document(target)
     if existing and runs_agents(loaded := read_spec(existing)):
         written = moved(loaded, target)
-        task = {key: value for key, value in written["task"].items() if key not in ("repo", "base", "prompt", "hidden")}
+        task = {
+            key: value
+            for key, value in written["task"].items()
+            if key not in ("repo", "base", "prompt", "hidden", "solution")
+        }
         commands = {} if "test" in task else project.toolchain.commands
         lever = written["lever"] if loaded.spec.lever != compose_spec({}, []).lever else document["lever"]
         document = written | {"lever": lever, "task": {"repo": document["task"]["repo"]} | commands | task}
