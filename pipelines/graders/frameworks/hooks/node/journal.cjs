@@ -1,0 +1,53 @@
+// Appends to the journal as things happen, so that it holds whatever ends the process.
+"use strict";
+// Tests replace these in their modules.
+const { openSync, writeSync, closeSync } = require("node:fs");
+const { stringify } = JSON;
+const { random } = Math;
+
+// One run of one framework, or one process's share of it.
+class Journal {
+  #run = `${process.pid} ${process.hrtime.bigint()} ${random()}`;
+  #keys = new Map();
+
+  constructor(folder, framework) {
+    this.folder = folder;
+    this.#write({ type: "started", framework });
+  }
+
+  // Undefined inside another run, whether that is in this process or in one that started it.
+  static claim(framework) {
+    const folder = process.env.LEVERLAB_RECORDS;
+    delete process.env.LEVERLAB_RECORDS;
+    return folder ? new Journal(folder, framework) : undefined;
+  }
+
+  release() {
+    process.env.LEVERLAB_RECORDS = this.folder;
+  }
+
+  // `identity` is any value that stands for the test, since names may repeat.
+  test(identity, path, titles, outcome, excused = false) {
+    if (!this.#keys.has(identity)) this.#keys.set(identity, this.#keys.size);
+    const key = `${this.#run} ${this.#keys.get(identity)}`;
+    this.#write({ type: "test", key, path: path ?? "", name: titles.join(" > "), outcome, excused });
+  }
+
+  file(path, loaded) {
+    this.#write({ type: "file", key: `${this.#run} ${path}`, path, loaded });
+  }
+
+  #write(event) {
+    // UTF-8 cannot hold half a surrogate pair, and the reader refuses an escaped one.
+    const line = stringify(event, (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value));
+    try {
+      const descriptor = openSync(`${this.folder}/journal`, "a");
+      writeSync(descriptor, `${line}\n`);
+      closeSync(descriptor);
+    } catch {
+      // The result goes missing, which is no pass, and the tests go on.
+    }
+  }
+}
+
+module.exports = { Journal };

@@ -1,0 +1,16 @@
+"""Python imports this at start-up. It installs the hooks, then gives way to the module that it hides."""
+
+import importlib
+import sys
+
+importlib.import_module("leverlab_hooks").install()
+sys.path[:] = [entry for entry in sys.path if not __file__.startswith(entry + "/sitecustomize.py")]
+
+this = sys.modules.pop(__name__)
+try:
+    importlib.import_module(__name__)
+except ModuleNotFoundError as error:
+    if error.name != __name__:
+        raise
+finally:
+    sys.modules.setdefault(__name__, this)

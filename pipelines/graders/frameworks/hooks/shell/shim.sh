@@ -1,0 +1,26 @@
+#!/bin/sh
+# Stands first on PATH under a program's name. Puts back the hook that the command replaced, and becomes the program.
+shims=${0%/*}
+hooks=${shims%/shims/*}
+
+# Leaving PATH also keeps a version manager, which searches it again, from coming back here.
+rest=:$PATH:
+while :; do
+    case $rest in
+        *":$shims:"*) rest=${rest%%":$shims:"*}:${rest#*":$shims:"} ;;
+        *) break ;;
+    esac
+done
+rest=${rest#:}
+PATH=${rest%:}
+
+if [ -n "$LEVERLAB_RECORDS" ]; then
+    case ${shims##*/} in
+        python) case $PYTHONPATH in "$hooks/python" | "$hooks/python":*) ;; *)
+            export PYTHONPATH="$hooks/python${PYTHONPATH:+:$PYTHONPATH}" ;; esac ;;
+        node) case $NODE_OPTIONS in *"$LEVERLAB_NODE_OPTION"*) ;; *)
+            export NODE_OPTIONS="$LEVERLAB_NODE_OPTION $NODE_OPTIONS" ;; esac ;;
+        go) case $GOFLAGS in *-exec=*) ;; *) export GOFLAGS="$GOFLAGS $LEVERLAB_GO_FLAG" ;; esac ;;
+    esac
+fi
+exec "${0##*/}" "$@"
