@@ -17,7 +17,11 @@ if TYPE_CHECKING:
     from junitparser import TestCase
 
 JVM_SUFFIXES = (".java", ".kt", ".groovy", ".scala")
-JVM_SKIP = re.compile(r"@(?:[\w.]+\.)?(?:Ignore|Disabled|Enabled|Requires|Pending)|[aA]ssum|\babort\(|Skip|enabled *=")
+JVM_SKIP = re.compile(
+    r"@(?:[\w.]+\.)?(?:Ignore|Disabled|Enabled|Requires|Pending)|\b(?:assume\w*|abort)\(|enabled *= *false"
+    r"|\b(?:AssumptionViolated|TestAborted|Skip)Exception\("
+)
+JVM_MEMBER = re.compile(r"(?<=[{};])\s*\n(?=\s*@)")
 JVM_CALLER = re.compile(r"^\s*at (?:\S+/)?(?!org\.(?:junit|testng|assertj|opentest4j)\.)([\w.$]+)\.[^.(]+\(", re.M)
 
 
@@ -95,5 +99,11 @@ def _source(owner: str, declared: str, module: Path, tree: Tree) -> str | None:
 def _declares_skip(case: "TestCase", file: str | None, tree: Tree) -> bool:
     if caller := JVM_CALLER.search("\n".join(result.text or "" for result in case.result)):
         return bool(caller[1].partition("$")[0] == (case.classname or "").partition("$")[0])
-    # Gradle also reports as skipped the test during which the JVM exited.
-    return not (file and file.endswith(JVM_SUFFIXES)) or bool(JVM_SKIP.search(text_of(tree.root / file)))
+    if not file or not file.endswith(JVM_SUFFIXES):
+        return True
+    # Only the source can tell: Gradle reports even the test during which the JVM exited as a plain `<skipped/>`.
+    members = JVM_MEMBER.split(re.sub(r"(?m)^import .*", "", text_of(tree.root / file)))
+    method = re.split(r"[(\[]", case.name or "")[0]
+    name = re.compile(rf"\b{re.escape(method)}\b")
+    shared = [member for member in members if not re.search(r"@[\w.]*Test\b", member)]
+    return any(map(JVM_SKIP.search, [*(list(filter(name.search, members)) or members), *shared]))

@@ -21,4 +21,5 @@ def variables(env: Mapping[str, str], hooks: Path) -> dict[str, str]:
         for program in PROGRAMS[folder.name]:
             if shutil.which(program, path=path):
                 (folder / program).symlink_to(hooks / "shell/shim.sh")
-    return {"PATH": os.pathsep.join([*map(str, folders), path])}
+    # A script may reach a shim through a link of its own, and so from another folder.
+    return {"PATH": os.pathsep.join([*map(str, folders), path]), "LEVERLAB_HOOKS": str(hooks)}

@@ -9,7 +9,7 @@ function patch(request, exported) {
   if (request === "@jest/core" && !started) {
     started = true;
     // Workers inherit this. A Jest that a test starts has no claim, and drops it.
-    const journal = Journal.claim("jest");
+    const journal = Journal.claim("jest", { hooksWorkers: true });
     if (journal) process.env.LEVERLAB_JEST_RUN = journal.folder;
     else delete process.env.LEVERLAB_JEST_RUN;
   }

@@ -16,14 +16,17 @@ class Journal {
   }
 
   // Undefined inside another run, whether that is in this process or in one that started it.
-  static claim(framework) {
-    const folder = process.env.LEVERLAB_RECORDS;
+  // The programs that tests start then meet no shim, and no hook unless the runner's own workers need it.
+  static claim(framework, { hooksWorkers = false } = {}) {
+    const { LEVERLAB_RECORDS, LEVERLAB_NODE_OPTION, NODE_OPTIONS = "", PATH } = process.env;
+    if (!LEVERLAB_RECORDS) return undefined;
+    const journal = new Journal(LEVERLAB_RECORDS, framework);
+    journal.release = () => Object.assign(process.env, { LEVERLAB_RECORDS, NODE_OPTIONS }, PATH && { PATH });
     delete process.env.LEVERLAB_RECORDS;
-    return folder ? new Journal(folder, framework) : undefined;
-  }
-
-  release() {
-    process.env.LEVERLAB_RECORDS = this.folder;
+    const isShim = (entry) => entry.startsWith(`${LEVERLAB_RECORDS}/`);
+    if (PATH) process.env.PATH = PATH.split(":").filter((entry) => !isShim(entry)).join(":");
+    if (!hooksWorkers) process.env.NODE_OPTIONS = NODE_OPTIONS.replace(LEVERLAB_NODE_OPTION, "").trim();
+    return journal;
   }
 
   // `identity` is any value that stands for the test, since names may repeat.

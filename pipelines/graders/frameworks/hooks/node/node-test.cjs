@@ -53,6 +53,8 @@ function patch(prototype) {
     return test;
   };
   prototype.postRun = function (...args) {
+    // It may start the next test before it returns, and it fails a test whose subtests did not pass.
+    if (this.subtests.every(({ passed }) => passed)) record(this, outcomeOf(this));
     const returned = postRun.apply(this, args);
     record(this, outcomeOf(this));
     return returned;

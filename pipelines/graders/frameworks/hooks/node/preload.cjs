@@ -13,12 +13,11 @@ if (process.env.LEVERLAB_RECORDS || process.env.LEVERLAB_JEST_RUN) {
 }
 
 if (process.env.LEVERLAB_RECORDS && isMainThread) {
-  require("./node-test.cjs").install();
-  require("./vitest.cjs").install();
-
   // The shim left PATH to start this process, but a package's script may yet replace NODE_OPTIONS.
-  const shims = path.join(__dirname, "../shims/node");
+  const shims = path.join(process.env.LEVERLAB_RECORDS, "hooks/shims/node");
   if (process.env.PATH && !process.env.PATH.split(path.delimiter).includes(shims)) {
     process.env.PATH = shims + path.delimiter + process.env.PATH;
   }
+  require("./node-test.cjs").install();
+  require("./vitest.cjs").install();
 }

@@ -1,18 +1,11 @@
 #!/bin/sh
 # Stands first on PATH under a program's name. Puts back the hook that the command replaced, and becomes the program.
 shims=${0%/*}
-hooks=${shims%/shims/*}
+hooks=${LEVERLAB_HOOKS:-${shims%/shims/*}}
+. "$hooks/shell/record.sh"
 
 # Leaving PATH also keeps a version manager, which searches it again, from coming back here.
-rest=:$PATH:
-while :; do
-    case $rest in
-        *":$shims:"*) rest=${rest%%":$shims:"*}:${rest#*":$shims:"} ;;
-        *) break ;;
-    esac
-done
-rest=${rest#:}
-PATH=${rest%:}
+leave_path "$shims"
 
 if [ -n "$LEVERLAB_RECORDS" ]; then
     case ${shims##*/} in

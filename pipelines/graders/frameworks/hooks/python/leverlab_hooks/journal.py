@@ -30,6 +30,9 @@ class Journal:
         if not folder:
             return None
         journal = cls(folder, framework)
+        if "PATH" in os.environ:
+            # The programs that tests start meet no shim.
+            os.environ["PATH"] = ":".join(e for e in os.environ["PATH"].split(":") if not e.startswith(f"{folder}/"))
         while scripts.unloaded:
             journal.file(scripts.unloaded.pop(), loaded=True)
         return journal
