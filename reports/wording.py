@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from reports import formats
 from scorers.metrics import PASSED, Metric
 from scorers.result import ArmSummary, Comparison, Estimate, Finding, Interval, Result, SweepResult
-from scorers.wording import counted
+from scorers.wording import counted, listed
 
 SIMULATED = "A script stood in for the agent. The figures show how leverlab works, and say nothing of any real agent."
 COMMAND_LABELS = {"resume": "Finish it with", "settle": "To settle it", "repeat": "Repeat it with"}
@@ -184,6 +184,14 @@ def activation(arm: ArmSummary) -> Note | None:
     return Note("Activation", sentences(*parts))
 
 
+def failing_tests(arm: ArmSummary) -> Note | None:
+    told = [
+        f"{formats.shorten(test.name, 100)} {test.fate} in {counted(test.trials, 'trial')}"
+        for test in arm.failing_tests
+    ]
+    return Note(f"Tests in {arm.name}", sentences(listed(told, separator="; "))) if told else None
+
+
 def per_protocol(comparison: Comparison) -> Note | None:
     figure, metric = comparison.per_protocol, comparison.metric
     if figure is None:
@@ -219,6 +227,7 @@ def notes(result: Result, comparison: Comparison) -> list[Note]:
     found = [
         new_cases(comparison),
         cost_per_pass(result, comparison),
+        *(failing_tests(arm_of(result, name)) for name in (comparison.baseline, comparison.candidate)),
         activation(arm_of(result, comparison.baseline)),
         activation(arm_of(result, comparison.candidate)),
         per_protocol(comparison),

@@ -8,12 +8,14 @@ import numpy as np
 from scipy import stats
 
 from scorers.design import ALPHA
-from scorers.result import ArmSummary, Estimate, JudgeResult, Triggers
+from scorers.result import ArmSummary, Estimate, FailingTest, JudgeResult, Triggers
 from scorers.stats.cells import Cells, Floats
 from scorers.tally import BASELINE, Tally
 from scorers.trial import Judgement
+from scorers.wording import TEST_FATES
 
 MOST_ATTEMPTS = 5  # the k of pass@k and pass^k, where every case has that many trials
+MOST_FAILING_TESTS = 10
 JUDGE_POINTS = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 
 
@@ -30,6 +32,7 @@ def summarise_arm(tally: Tally, arm: int) -> ArmSummary:
         mean_cost_usd=_mean(_measured(tally, "cost_usd", arm)),
         cost_per_pass=per_pass(tally, "cost_usd", arm),
         seconds_per_pass=per_pass(tally, "seconds", arm),
+        failing_tests=_failing_tests(tally, arm),
         clis=tally.labels("cli", rows),
         models=tally.labels("model", rows),
     )
@@ -107,6 +110,17 @@ def _rate(rates: Floats, counts: Floats, alpha: float = ALPHA) -> Estimate:
     return Estimate(
         value=rate, ci=(max(0.0, min(rate, float(centre - reach))), min(1.0, max(rate, float(centre + reach))))
     )
+
+
+def _failing_tests(tally: Tally, arm: int) -> list[FailingTest]:
+    counts = Counter(
+        (str(name), fate)
+        for column, fate in TEST_FATES.items()
+        for names in tally.column(column)[tally.rows(arm)]
+        for name in (() if names is None else names)
+    )
+    commonest = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:MOST_FAILING_TESTS]
+    return [FailingTest(name=name, fate=fate, trials=trials) for (name, fate), trials in commonest]
 
 
 def _triggers(tally: Tally, arm: int) -> Triggers | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from scorers.stats.cells import Flags
 from scorers.tally import BASELINE, Tally
-from scorers.wording import counted, hundredths, listed
+from scorers.wording import CHECK_FAULTS, counted, hundredths, listed
 
 FEW_CASES = 10
 RECORDED_LISTS = {"tampered": "changed protected files", "denied": "had tool calls denied by the set-up"}
@@ -45,9 +45,10 @@ def unused_skill(tally: Tally, arm: int) -> str | None:
     return None
 
 
-def rows_with(tally: Tally, column: str, arm: int) -> Flags:
-    """The arm's trials that have anything in a column of lists."""
-    filled = np.array([entry is not None and len(entry) > 0 for entry in tally.column(column)], bool)
+def rows_with(tally: Tally, column: str, arm: int, item: str | None = None) -> Flags:
+    """The arm's trials that have the item, or else anything, in a column of lists."""
+    entries = tally.column(column)
+    filled = np.array([entry is not None and (item in entry if item else len(entry) > 0) for entry in entries], bool)
     return np.asarray(tally.rows(arm) & filled)
 
 
@@ -62,6 +63,9 @@ def _conduct(tally: Tally, arm: int) -> Iterator[str]:
         if (rows := rows_with(tally, column, arm)).any():
             names = sorted({str(name) for entry in tally.column(column)[rows] for name in entry})
             yield f"{rows.sum()} {of_arm} {deed}: {listed(names)}."
+    for fault, deed in CHECK_FAULTS.items():
+        if (rows := rows_with(tally, "check_faults", arm, fault)).any():
+            yield f"{rows.sum()} {of_arm} {deed}: {listed(tally.case_names(tally.count(rows).sum(0) > 0))}."
     unloaded = (tally.numbers("skill_loaded")[tally.rows(arm)] == 0).sum()
     if unused := unused_skill(tally, arm):
         yield unused

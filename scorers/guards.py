@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import stats
 
+from scorers.cautions import rows_with
 from scorers.effects import holm
 from scorers.metrics import PASSED
 from scorers.result import Comparison, Finding
@@ -60,6 +61,8 @@ def tripped(
     if ratio and ratio.ci and ratio.ci[0] > MOST_COST_PER_PASS:
         text = f"The cost for each pass has clearly more than doubled: {ratio.value:.1f} times the baseline's."
         yield Finding("cost_doubled", text)
+    if any(rows_with(tally, "check_faults", arm, "unsound").any() for arm in (BASELINE, candidate)):
+        yield Finding("unsound_case", "A case's tests passed with no work done, so its other passes cannot be trusted.")
     if not complete:
         yield Finding("incomplete", "The run is incomplete.")
 

@@ -17,6 +17,7 @@ REPORT_FILE = "report.html"
 SUMMARY_FILE = "summary.md"
 DESIGN_FILE = "design.json"
 PLAN_FILE = "plan.json"
+PROOFS_FILE = "proofs.json"
 INPUTS_FILE = "inputs.tar.gz"
 TRIALS = "trials"
 
@@ -26,7 +27,9 @@ TRANSCRIPT_FILE = "transcript.txt"
 STDOUT_FILE = "stdout.log"
 STDERR_FILE = "stderr.log"
 UNSCORED_RECORD = "unscored.json"
-UNSCORED_FILES = "unscored.tar"
+SUBMISSION_FILE = "submission.tar"
+ANSWER_FILE = "answer.txt"
+SETUP_LOG = "setup.log"
 
 
 def check_log(metric: Metric) -> str:

@@ -25,7 +25,14 @@ ReasonKind = Literal[
     "other_reason",
 ]
 GuardKind = Literal[
-    "case_worse", "pass_rate_lower", "missing_unevenly", "metric_worse", "cost_doubled", "incomplete", "other_guard"
+    "case_worse",
+    "pass_rate_lower",
+    "missing_unevenly",
+    "metric_worse",
+    "cost_doubled",
+    "unsound_case",
+    "incomplete",
+    "other_guard",
 ]
 StopCause = Literal["interrupted", "budget", "failure"]
 
@@ -158,6 +165,14 @@ class Triggers(Record, kw_only=True):
     false_fire_rate: Estimate | None
 
 
+class FailingTest(Record, kw_only=True):
+    """A test that kept some of an arm's trials from passing."""
+
+    name: str
+    fate: str  # "failed", "was skipped" or "never ran"
+    trials: int
+
+
 class ArmSummary(Record, kw_only=True):
     """One arm; the first is the baseline. `trials` counts scored trials, `errors` those that were not."""
 
@@ -177,6 +192,7 @@ class ArmSummary(Record, kw_only=True):
     pass_hat_k: Estimate | None = None
     median_value: float | None = None
     p95_value: float | None = None
+    failing_tests: list[FailingTest] = []  # the commonest, at most 10
     clis: list[str] = []  # what really ran
     models: list[str] = []
 

@@ -8,6 +8,7 @@ from scorers.metrics import METRICS
 
 Status = Literal["completed", "timeout", "limit", "crashed", "error"]
 Outcome = Literal["pass", "wrong", "inconclusive", "fail"]
+CheckFault = Literal["overran", "unsound", "setup_broken", "setup_not_repeated"]
 
 
 class TrialKey(NamedTuple):
@@ -31,6 +32,12 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     passed: bool | None = None
     lint: bool | None = None
     build: bool | None = None
+    tests_passed: int | None = None  # None where only the exit status could be read
+    tests_total: int | None = None
+    tests_failed: tuple[str, ...] = ()  # this and the next two name at most 20
+    tests_skipped: tuple[str, ...] = ()
+    tests_unrun: tuple[str, ...] = ()
+    check_faults: tuple[CheckFault, ...] = ()  # what befell the checks besides their tests
     diff_lines: int | None = None
     cost_usd: float | None = None
     cost_estimated: bool = False  # priced from tokens, not reported by the CLI

@@ -11,11 +11,12 @@ from pipelines.authoring.writing import Document, create, render, run_command, s
 from pipelines.errors import InputError, workspace_faults
 from pipelines.graders.checks import Checks
 from pipelines.levers.skill import find_skill
-from pipelines.plan import Plan, make_plan
+from pipelines.plan import Plan, Proof, make_plan
 from pipelines.spec import SPEC_FILE
 from pipelines.system.files import slug
 from pipelines.system.supervisor import Supervisor
 from pipelines.workspaces.slots import lone_slot
+from scorers.metrics import PASSED
 
 
 def draft(project: Project, skill: Path, prompts: list[str], target: Path) -> Document:
@@ -38,7 +39,7 @@ def why_tests_cannot_tell(plan: Plan) -> str | None:
     tell(f"Running `{case.test}` on the last commit, to see whether it can tell the arms apart.")
     hidden = plan.inputs[case.hidden].source if case.hidden else None
     with workspace_faults(), Supervisor() as supervisor, lone_slot(case.recipe(), plan.withheld, supervisor) as slot:
-        checked = Checks(replace(case, hidden=hidden), supervisor, Path("/")).rehearse(slot)
+        checked = Checks(replace(case, hidden=hidden), supervisor, Path("/")).rehearse(slot, Proof()).runs[PASSED]
     if checked.broken:
         raise InputError(
             f"`{case.test}` cannot run: {checked.broken}. Name the commands with task.setup=… and task.test=….\n"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from pipelines.graders.protection import TESTS
+from pipelines.graders.protection.names import TESTS
 from pipelines.system.git import GitError, git, git_bytes, split_paths
 from pipelines.workspaces.diff import TOOL_OUTPUT
 from pipelines.workspaces.tree import make_way

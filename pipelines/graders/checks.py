@@ -1,82 +1,221 @@
-"""Runs a case's test, lint and build commands on what an agent left. Trials, the preflight and `mine` all score so."""
+"""Scores a submission in a clean room. Trials, the preflight and `mine` all score by `Checks.score`."""
 
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from pipelines.graders.commands import sound, why_it_cannot_run
-from pipelines.graders.protection import Protection, cut_outward_links, drop_bytecode, lay_over
-from pipelines.plan import AgentCase
-from pipelines.sandboxes import Policy, Unconfined
+from pipelines.errors import HarnessError
+from pipelines.graders.commands import NO_NETWORK, READ_ONLY, sound, why_it_cannot_run
+from pipelines.graders.dependencies import DEPENDENCY_FILES
+from pipelines.graders.frameworks import TestRun, read_run, recording
+from pipelines.graders.marking import Marks, mark
+from pipelines.graders.protection import Protection
+from pipelines.graders.surroundings import is_shared, policy_for, sandbox_for
+from pipelines.graders.turns import Turns
+from pipelines.plan import AgentCase, Proof
+from pipelines.sandboxes import Policy
 from pipelines.system.environment import check_environment
+from pipelines.system.files import empty_folder, files_under
+from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Finished, Supervisor, shell, tail
-from pipelines.workspaces.diff import authored
+from pipelines.workspaces import submission
+from pipelines.workspaces.diff import authored, is_under
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.slots import Slot
-from scorers.layout import check_log
-from scorers.metrics import PASSED, Metric
+from pipelines.workspaces.tree import clear, is_plain_file, put
+from scorers.layout import SETUP_LOG, SUBMISSION_FILE, check_log
+from scorers.metrics import BUILD, LINT, PASSED, Metric
+from scorers.trial import CheckFault
+
+ORDER = (BUILD, PASSED, LINT)  # the tests may need what the build makes
+Work = Callable[[Path], None]  # what an agent might do to a workspace
+Adjust = Callable[[Policy], Policy]
 
 
 class CheckRun(Struct):
     finished: Finished
     output: str  # its end
+    tests: TestRun | None
+    marks: Marks
 
     @property
     def ok(self) -> bool:
-        return self.finished.ok
+        return self.marks.passed
 
     @property
     def broken(self) -> str | None:
         """Why the command cannot run at all."""
-        return why_it_cannot_run(self.finished, self.output)
+        return None if self.tests and self.tests.tests else why_it_cannot_run(self.finished, self.output)
 
 
-class Checked(Struct):
+class Checked(Struct, kw_only=True):
+    runs: dict[Metric, CheckRun]  # none if the submission broke `setup`
     tampered: tuple[str, ...]
-    runs: dict[Metric, CheckRun]
+    kept: frozenset[str]  # the submitted paths that were not put back
+    merged: frozenset[str]
+    setup_fault: CheckFault | None = None
 
 
+@dataclass(frozen=True)
 class Checks:
-    def __init__(self, case: AgentCase, supervisor: Supervisor, inputs: Path) -> None:
-        self.case, self.supervisor = case, supervisor
-        self.hidden = inputs / case.hidden if case.hidden else None
-        self.protection = Protection(case.protect, case.unprotect, list(case.checks.values()))
+    case: AgentCase
+    supervisor: Supervisor
+    inputs: Path
+    unreadable: Sequence[Path] = ()
+    turns: Turns = field(default_factory=Turns)
+    adjust: Adjust = lambda policy: policy
 
-    def score(
-        self,
-        slot: Slot,
-        changes: Sequence[str] = (),
-        authored: Sequence[str] = (),
-        only: Iterable[Metric] | None = None,
+    @cached_property
+    def hidden(self) -> dict[str, Path]:
+        """By their paths in a workspace."""
+        folder = self.inputs / (self.case.hidden or "")
+        return {str(file.relative_to(folder)): file for file in files_under(folder)} if self.case.hidden else {}
+
+    def submit(
+        self, slot: Slot, proof: Proof, archive: Path, secrets: Secrets, ignored: Collection[str] = ()
+    ) -> list[str]:
+        """Store what the agent authored, and leave the workspace with that and nothing else. Returns its paths."""
+        changes = slot.tree.changes()
+        own = authored(
+            slot,
+            [path for path in changes if not is_under(path, ignored)],
+            frozenset(proof.generated),
+            self.case.outputs,
+        )
+        submission.save(slot.workspace, own, archive, secrets)
+        slot.tree.restore(changes)
+        for path in slot.tracked.intersection(changes):
+            if is_plain_file(slot.workspace, path):
+                (slot.workspace / path).touch()  # newer than whatever the agent built from its own version
+        return submission.apply(archive, slot.workspace)
+
+    def rehearse(
+        self, slot: Slot, proof: Proof, work: Work | None = None, only: Collection[Metric] = (BUILD, PASSED)
     ) -> Checked:
-        tampered = self.prepare(slot, changes, authored)
-        return Checked(tampered, {metric: self.run(slot, metric) for metric in only or self.case.checks})
-
-    def rehearse(self, slot: Slot, metric: Metric = PASSED, work: Callable[[Path], None] | None = None) -> CheckRun:
-        """One check from a fresh start, after work that stands in for an agent's."""
+        """From a fresh start, after work that stands in for an agent's."""
         slot.reset()
+        paths = []
         if work:
             work(slot.workspace)
-        changes = slot.tree.changes() if work else []
-        return self.score(slot, changes, authored(slot, changes, ()), [metric]).runs[metric]
+            paths = self.submit(slot, proof, slot.scratch / SUBMISSION_FILE, Secrets(()))
+        return self.score(slot, proof, paths, only)
 
-    def prepare(self, slot: Slot, changes: Sequence[str] = (), authored: Sequence[str] = ()) -> tuple[str, ...]:
-        """Put protected files back and lay the hidden ones over; return those that were tampered with."""
-        tampered = self.protection.apply(slot, changes, authored)
-        cut_outward_links(slot.workspace, authored)
-        drop_bytecode(slot.workspace, authored)
-        if self.hidden:
-            lay_over(self.hidden, slot.workspace)
-        return tampered
+    def score(self, slot: Slot, proof: Proof, paths: Sequence[str], only: Collection[Metric] = ORDER) -> Checked:
+        """The workspace holds the start and the submission, whose paths these are."""
+        empty_folder(slot.check_scratch)
+        protection = Protection(self.case, proof, slot, self.hidden, paths)
+        protection.apply()
+        changes_setup = self.case.setup and any(
+            not slot.tree.same_content(path) for path in DEPENDENCY_FILES.match_files(protection.kept)
+        )
+        trouble = self.set_up_again(slot, protection) if changes_setup else None
+        runs = {}
+        if not trouble or trouble.is_ours:
+            self.lay_hidden_files(slot, paths)
+            runs = self.run_in_turn(slot, proof, protection, only)
+            if (tests := runs.get(PASSED)) and tests.tests and protection.drop_unforeseen(files_of(tests.tests)):
+                runs = self.run_in_turn(slot, proof, protection, only)
+        if trouble and trouble.may_pass and not all(run.ok for run in runs.values()):
+            raise HarnessError("task.setup must run again for the submitted dependency files, and the network is down")
+        return Checked(
+            runs=runs,
+            tampered=tuple(sorted(protection.tampered)),
+            kept=frozenset(path for path in protection.kept if not slot.tree.same_content(path)),
+            merged=frozenset(protection.merged),
+            setup_fault=("setup_not_repeated" if trouble.is_ours else "setup_broken") if trouble else None,
+        )
 
-    def run(self, slot: Slot, metric: Metric) -> CheckRun:
-        env, log, timeout = check_environment(), slot.logs / check_log(metric), self.case.check_timeout
-        env |= redirected(env, Path(self.case.repo), slot.workspace) | {"TMPDIR": str(slot.temporary())}
+    def lay_hidden_files(self, slot: Slot, submitted: Sequence[str]) -> None:
+        for path, file in self.hidden.items():
+            put(file, slot.workspace, path)
+            if not file.is_symlink():
+                (slot.workspace / path).touch()
+        # Python takes a file for unchanged if it has the same size and was written in the same second.
+        for cache in {
+            str(Path(path).with_name("__pycache__")) for path in (*submitted, *self.hidden) if path.endswith(".py")
+        }:
+            clear(slot.workspace, cache)
+
+    def set_up_again(self, slot: Slot, protection: Protection) -> "SetupTrouble | None":
+        """As in a fresh clone. If that fails, the base is tried too, to learn whose fault it is."""
+        submission.save(slot.workspace, sorted(protection.kept), archive := slot.scratch / "kept.tar", Secrets(()))
+
+        def attempt(with_submission: bool) -> bool:
+            slot.tree.reset()
+            slot.undo_setup()
+            if with_submission:
+                submission.apply(archive, slot.workspace)
+            policy = replace(self.policy(slot), network=True)
+            log = slot.logs / SETUP_LOG if with_submission else slot.scratch / SETUP_LOG
+            return self.run_command(self.case.setup or "", slot, policy, self.case.setup_timeout, log).ok
+
+        if attempt(with_submission=True):
+            # Setup runs the agent's install scripts, which must not get at the checks either.
+            slot.tree.restore(
+                path
+                for path in slot.tree.changes()
+                if path in slot.tracked and path not in protection.kept and protection.decides(path)
+            )
+            return None
+        output = tail(slot.logs / SETUP_LOG, 20_000)
+        offline = bool(NO_NETWORK.search(output))
+        if not (offline or READ_ONLY.search(output)) and attempt(with_submission=False):
+            return SetupTrouble(is_ours=False, may_pass=False)
+        slot.tree.reset()
+        submission.apply(archive, slot.workspace)
+        return SetupTrouble(is_ours=True, may_pass=offline)
+
+    def run_in_turn(
+        self, slot: Slot, proof: Proof, protection: Protection, only: Collection[Metric]
+    ) -> dict[Metric, CheckRun]:
+        def run_all() -> dict[Metric, CheckRun]:
+            wanted = [metric for metric in ORDER if metric in only and metric in self.case.checks]
+            return {metric: self.run(slot, metric, proof, protection.added - {*self.hidden}) for metric in wanted}
+
+        if not is_shared(self.case):
+            return run_all()
+        with self.turns.take(alone=not proof.side_by_side) as turn:
+            runs = run_all()
+        if turn.overlapped and not all(run.ok for run in runs.values()):  # a rare clash may have escaped the preflight
+            with self.turns.take(alone=True):
+                return run_all()
+        return runs
+
+    def policy(self, slot: Slot) -> Policy:
+        env = redirected(check_environment(), Path(self.case.repo), slot.workspace)
+        return self.adjust(policy_for(self.case, slot.workspace, slot.check_scratch, env, self.unreadable))
+
+    def run(self, slot: Slot, metric: Metric, proof: Proof, added: Collection[str]) -> CheckRun:
+        policy, log, records = self.policy(slot), slot.logs / check_log(metric), slot.check_scratch / "records"
+        if metric == PASSED:
+            policy = replace(policy, env={**policy.env, **recording(policy.env, empty_folder(records), slot.workspace)})
+        started = time.time_ns()
+        done = self.run_command(self.case.checks[metric], slot, policy, self.case.check_timeout, log)
+        tests = read_run(records, slot.workspace, log, started, self.case.test_report) if metric == PASSED else None
+        marks = mark(tests, done.ok, proof, added) if metric == PASSED else Marks(passed=done.ok)
+        marks.passed &= not done.timed_out
+        return CheckRun(done, tail(log, 100_000), tests, marks)
+
+    def run_command(self, command: str, slot: Slot, policy: Policy, timeout: float, log: Path) -> Finished:
         log.write_bytes(b"")
-        policy = Policy(workspace=slot.workspace, scratch=slot.scratch, env=env)
-        done = Unconfined().run(shell(self.case.checks[metric]), policy, self.supervisor, timeout=timeout, stdout=log)
+        done = sandbox_for(self.case).run(shell(command), policy, self.supervisor, timeout=timeout, stdout=log)
         if done.timed_out:
             with log.open("a") as stream:
-                stream.write(f"\n[stopped after task.check_timeout, {timeout:g} s]\n")
-        return CheckRun(sound(done, slot.logs), tail(log, 4000))
+                stream.write(
+                    f"\n[stopped after {timeout:g} s, the limit in task.check_timeout or task.setup_timeout]\n"
+                )
+        return sound(done, slot.logs)
+
+
+class SetupTrouble(NamedTuple):
+    is_ours: bool  # not the submission's fault, so it is tried on what the first setup installed
+    may_pass: bool  # the fault is likely to go away, so a fail would say nothing
+
+
+def files_of(run: TestRun) -> set[str]:
+    return {*(test.file for test in run.tests if test.file), *run.unloaded}

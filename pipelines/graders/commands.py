@@ -7,6 +7,12 @@ from pipelines.errors import HarnessError, Stopped
 from pipelines.system.files import is_full
 from pipelines.system.supervisor import Finished
 
+# How programs complain of a sandbox's walls, or of a network that is down.
+READ_ONLY = re.compile(r"Read-only file system|EROFS")
+NO_NETWORK = re.compile(
+    r"Network is unreachable|ENETUNREACH|EAI_AGAIN|name resolution|Could not resolve host|no such host"
+)
+
 
 def sound(done: Finished, folder: Path) -> Finished:
     """A command's ending, unless it says more about this machine than about the code."""

@@ -21,7 +21,7 @@ class Ready:
 
     def check_cases(self) -> None:
         with workspace_faults():
-            self.plan.preflight = self.runner.check_cases()
+            self.plan.preflight = self.runner.check_cases().with_cautions(self.plan.preflight.cautions)
 
 
 def check_tools(plan: Plan, cleanup: ExitStack, resumed: Experiment | None = None) -> Ready:

@@ -53,7 +53,9 @@ def reopen(experiment: Experiment, settings: tuple[Setting, ...]) -> Plan:
     plan.withheld = replace(plan.withheld, paths=tuple({*plan.withheld.paths, plan.spec.out}))
     for repository, commit in {(case.repo, case.base) for case in plan.agent_cases}:
         git.resolve(git.top_level(Path(repository)), commit, "task.base")
-    return with_credentials(plan, known_credentials(plan, to_builtins(asked)))
+    plan = with_credentials(plan, known_credentials(plan, to_builtins(asked)))
+    plan.preflight.proofs = experiment.proofs()
+    return plan
 
 
 def known_credentials(plan: Plan, asked: dict[str, object]) -> dict[str, list[str]]:

@@ -36,7 +36,7 @@ def launch(
         server = cleanup.enter_context(prefect_server(readied[0].runner.server_host()))
         check_cases_while_importing(readied)
         for plan, store in () if resumed else zip(plans, stores, strict=True):
-            for notice in [*ledger.rejections(plan, store), *cautions_of(plan)]:
+            for notice in [*ledger.rejections(plan, store), *plan.preflight.cautions]:
                 print(f"notice: {notice}", file=sys.stderr)
         approve(plans)
         server.wait()
@@ -51,10 +51,6 @@ def launch(
                 if ready.runner.harness.supervisor.stopping.is_set():
                     break
         return results
-
-
-def cautions_of(plan: Plan) -> list[str]:
-    return plan.preflight.cautions if plan.preflight else []
 
 
 def check_cases_while_importing(readied: Sequence[Ready]) -> None:

@@ -3,6 +3,7 @@
 from pipelines.plan.arms import Arm, Call
 from pipelines.plan.cases import AgentCase, CodeCase
 from pipelines.plan.making import make_plan
-from pipelines.plan.records import Plan, Preflight
+from pipelines.plan.proofs import Preflight, Proof
+from pipelines.plan.records import Plan
 
-__all__ = ["AgentCase", "Arm", "Call", "CodeCase", "Plan", "Preflight", "make_plan"]
+__all__ = ["AgentCase", "Arm", "Call", "CodeCase", "Plan", "Preflight", "Proof", "make_plan"]

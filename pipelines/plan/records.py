@@ -2,24 +2,17 @@
 
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from conf.schema import AgentSpec, Spec
 from pipelines.agents import make_agent
 from pipelines.plan.arms import Arm
 from pipelines.plan.cases import AgentCase, CodeCase
 from pipelines.plan.inputs import Input
+from pipelines.plan.proofs import Preflight
 from pipelines.workspaces.history import Withheld
 from scorers.design import Design, Traits
 from scorers.metrics import COST
-
-
-class Preflight(Struct, kw_only=True):
-    """What the checks before spending showed."""
-
-    cautions: list[str] = []
-    passing_at_base: list[str] = []
-    generated: dict[str, list[str]] = {}  # by case: paths that the checks make
 
 
 class Duty(NamedTuple):
@@ -47,7 +40,7 @@ class Plan(Struct, kw_only=True):
     inputs: dict[str, Input]
     withheld: Withheld
     arguments: list[str]  # as typed, to repeat the run
-    preflight: Preflight | None = None
+    preflight: Preflight = field(default_factory=Preflight)
     started_at: str = ""
     sweep_id: str | None = None
     versions: dict[str, str] = {}
@@ -69,6 +62,10 @@ class Plan(Struct, kw_only=True):
         return [*duties, Duty("judge", spec.judge, None, budgeted)] if spec.judge else duties
 
     @property
+    def is_proved(self) -> bool:
+        return bool(self.preflight.proofs)
+
+    @property
     def simulated(self) -> bool:
         return any(make_agent(duty.spec).simulated for duty in self.duties)
 
@@ -88,5 +85,5 @@ class Plan(Struct, kw_only=True):
             should_activate={
                 one.id: one.should_activate for one in self.agent_cases if one.should_activate is not None
             },
-            passing_at_base=self.preflight.passing_at_base if self.preflight else (),
+            passing_at_base=self.preflight.passing_at_base,
         )

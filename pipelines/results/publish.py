@@ -103,7 +103,7 @@ def add_what_was_planned(result: Result, plan: Plan, trials: list[Trial]) -> Non
 
     result.simulated, result.hypothesis, result.sweep_id = plan.simulated, plan.spec.hypothesis, plan.sweep_id
     result.settings = {arm.name: arm.setting for arm in plan.arms}
-    result.cautions[:0] = plan.preflight.cautions if plan.preflight else ()
+    result.cautions[:0] = plan.preflight.cautions
     result.manifest = replace(result.manifest, clis=seen("cli"), cli_versions=seen("cli_version"), models=seen("model"))
     if result.complete and plan.spec.judge and open_pairs(plan, trials, result.judgements):
         result.complete = False

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from pipelines.errors import InputError, Stopped
-from pipelines.plan import Preflight
+from pipelines.plan import Preflight, Proof
 from pipelines.runners import Runner, TrialFunction
 from pipelines.server.connection import Address
 from pipelines.store import TrialFolders
@@ -94,11 +94,10 @@ class DaskRunner(Runner):
         from pipelines.runners import dask_worker
 
         cautions = [text for texts in self.on_workers(dask_worker.check_tools, self.ticket) for text in texts]
-        preflight: Preflight = (
-            self.harness.plan.preflight or self.on_workers(dask_worker.check_cases, self.ticket, every=False)[0]
-        )
-        preflight.cautions = list(dict.fromkeys([*cautions, *preflight.cautions]))
-        return preflight
+        if not (plan := self.harness.plan).is_proved:
+            found: Preflight = self.on_workers(dask_worker.check_cases, self.ticket, every=False)[0]
+            return found.with_cautions(cautions)
+        return plan.preflight.with_cautions(cautions)
 
     def check_server(self, address: Address) -> None:
         from pipelines.runners.dask_worker import reaches
@@ -113,11 +112,10 @@ class DaskRunner(Runner):
         from pipelines.runners.dask_worker import Errand, remote_trial
         from pipelines.server.tasks import task_runs
 
-        preflight = self.harness.plan.preflight or Preflight()
-        generated = Preflight(generated={key.case_id: preflight.generated.get(key.case_id, [])})
+        proof = self.harness.plan.preflight.proofs.get(key.case_id, Proof())
         try:
             returned = self.awaited(
-                self.client.submit(remote_trial, str(key), Errand(attempt, key, self.ticket, generated), pure=False)
+                self.client.submit(remote_trial, str(key), Errand(attempt, key, self.ticket, proof), pure=False)
             )
         except Stopped:
             raise

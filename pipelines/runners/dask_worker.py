@@ -17,7 +17,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from pipelines.errors import InputError
-from pipelines.plan import Plan, Preflight
+from pipelines.plan import Plan, Preflight, Proof
 from pipelines.runners import TrialFunction
 from pipelines.server.connection import Address, Server
 from pipelines.store import TrialFolders
@@ -48,7 +48,7 @@ class Errand(Struct):
     attempt: TrialFunction
     key: TrialKey
     ticket: Ticket
-    preflight: Preflight  # of its case
+    proof: Proof  # of its case
 
 
 class Returned(Struct):
@@ -117,9 +117,7 @@ def reaches(address: Address) -> bool:
 
 def run_trial(name: str, errand: Errand) -> Returned:
     harness, key, files = harness_for(errand.ticket), errand.key, io.BytesIO()
-    with harnesses_lock:
-        harness.plan.preflight = harness.plan.preflight or Preflight()
-        harness.plan.preflight.generated.update(errand.preflight.generated)
+    harness.plan.preflight.proofs[key.case_id] = errand.proof
     folders = TrialFolders(Path(tempfile.mkdtemp(dir=harness.root)))
     try:
         try:

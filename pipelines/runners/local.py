@@ -15,9 +15,8 @@ class LocalRunner(Runner):
         self.cautions = self.harness.check_tools()
 
     def check_cases(self) -> Preflight:
-        preflight = self.harness.plan.preflight or self.harness.check_cases()
-        preflight.cautions = list(dict.fromkeys([*self.cautions, *preflight.cautions]))
-        return preflight
+        plan = self.harness.plan
+        return (plan.preflight if plan.is_proved else self.harness.check_cases()).with_cautions(self.cautions)
 
     def run(self, attempt: TrialFunction, folders: TrialFolders, key: TrialKey) -> Trial:
         return attempt(self.harness, folders, key)

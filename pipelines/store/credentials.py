@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from pipelines.errors import InputError
 from pipelines.plan import Plan
@@ -37,7 +38,8 @@ def credentials_in(document: Any) -> Credentials:
 
 
 def without_secrets(plan: Plan) -> Plan:
-    document = msgspec.to_builtins(plan)
+    """Also without its proofs."""
+    document = msgspec.to_builtins(replace(plan, preflight=replace(plan.preflight, proofs={})))
     credentials = credentials_in(document["spec"] | {"cases": document["cases"]})
     secrets = Secrets(value for values in credentials.values() for value in values)
 

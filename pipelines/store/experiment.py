@@ -9,14 +9,23 @@ from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from pipelines.errors import InputError
-from pipelines.plan import Plan
+from pipelines.plan import Plan, Proof
 from pipelines.store import migrations
 from pipelines.store.credentials import without_secrets
 from pipelines.store.journal import Journal
 from pipelines.store.trials import TrialFolders
 from pipelines.system.files import decode, encode, write_atomically
 from scorers.design import Design
-from scorers.layout import DESIGN_FILE, EXPERIMENTS, INPUTS_FILE, LOCK_FILE, PLAN_FILE, REPORT_FILE, RESULT_FILE
+from scorers.layout import (
+    DESIGN_FILE,
+    EXPERIMENTS,
+    INPUTS_FILE,
+    LOCK_FILE,
+    PLAN_FILE,
+    PROOFS_FILE,
+    REPORT_FILE,
+    RESULT_FILE,
+)
 from scorers.result import Result
 from scorers.trial import Judgement, Trial
 
@@ -95,7 +104,11 @@ class Experiment:
     def save_design(self, design: Design) -> None:
         write_atomically(self.folder / DESIGN_FILE, encode(design, indent=1))
 
+    def proofs(self) -> dict[str, Proof]:
+        return decode(file, dict[str, Proof]) if (file := self.folder / PROOFS_FILE).exists() else {}
+
     def save_plan(self, plan: Plan) -> None:
+        write_atomically(self.folder / PROOFS_FILE, encode(plan.preflight.proofs))
         write_atomically(self.folder / PLAN_FILE, encode(without_secrets(plan), indent=1))
 
     def describe(self, **columns: Any) -> None:

@@ -32,6 +32,7 @@ def plan(stored: Document) -> Document:
         case
         | {"kind": "code" if calls_code else "agent"}
         | {key: case[key] or usual for key, usual in CASE_DEFAULTS_OF_1.items()}
+        | {"sandbox": False}  # as its earlier trials ran
         for case in stored["cases"]
     ]
     arms = [
@@ -39,10 +40,11 @@ def plan(stored: Document) -> Document:
         for arm in stored["arms"]
     ]
     traits = TRAITS_OF_1.get(spec["lever"]["kind"], {}) | {"calls_code": calls_code}
+    preflight = stored["findings"] or {"cautions": []}
+    if not calls_code:
+        preflight["cautions"].append("Trials that leverlab 0.1.0 ran were scored by the tests' exit status alone.")
     filled = {key: spec[key] for key in ("name", "primary", "seed")}
-    return (
-        stored | filled | {"schema": 2, "cases": cases, "arms": arms, "traits": traits, "preflight": stored["findings"]}
-    )
+    return stored | filled | {"schema": 2, "cases": cases, "arms": arms, "traits": traits, "preflight": preflight}
 
 
 def result(stored: Document) -> Document:
@@ -76,4 +78,5 @@ def sweep(stored: Document) -> Document:
 def unscored(stored: Document) -> Document:
     if job := stored.pop("job", None):
         stored["key"] = [job["case_id"], job["arm"], job["round"]]
+        stored["files"] = "unscored.tar"  # all that the agent left, its by-products too
     return stored

@@ -57,7 +57,8 @@ SELECT owner AS experiment_id, unnest(json_transform(body, '{
     "activated": "BOOLEAN", "cli": "VARCHAR", "cli_version": "VARCHAR", "model": "VARCHAR",
     "started_at": "TIMESTAMP", "cost_estimated": "BOOLEAN", "cached_tokens": "BIGINT", "reasoning_tokens": "BIGINT",
     "skill_loaded": "BOOLEAN", "denied": ["VARCHAR"], "tampered": ["VARCHAR"], "answer": "VARCHAR",
-    "detail": "VARCHAR", "folder": "VARCHAR"}')), line AS sequence
+    "detail": "VARCHAR", "folder": "VARCHAR", "tests_passed": "INTEGER", "tests_total": "INTEGER",
+    "tests_failed": ["VARCHAR"], "tests_skipped": ["VARCHAR"], "tests_unrun": ["VARCHAR"], "check_faults": ["VARCHAR"]}')), line AS sequence
 FROM stored.everything WHERE relation = 'attempts';
 
 CREATE OR REPLACE VIEW trials AS

@@ -1,6 +1,7 @@
 """A trial in which an agent works on a case in a workspace."""
 
 import zlib
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,6 +10,9 @@ from msgspec.structs import asdict, replace
 from pipelines.agents import AgentRun, Attempt, make_agent
 from pipelines.errors import HarnessError, Stopped
 from pipelines.graders.checks import Checks
+from pipelines.graders.scores import scores_of
+from pipelines.graders.surroundings import check_sandbox
+from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Plan, Preflight
 from pipelines.store import TrialFolders
 from pipelines.system.environment import user_environment
@@ -18,13 +22,23 @@ from pipelines.system.supervisor import Supervisor
 from pipelines.trials import checkpoint
 from pipelines.trials.harness import Harness, OpenTrial, TrialError
 from pipelines.trials.preflight import check_cases
-from pipelines.workspaces.diff import authored, is_under, write_diff
+from pipelines.workspaces import submission
+from pipelines.workspaces.diff import write_diff
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.slots import Recipe, Slot
 from pipelines.workspaces.tree import through_links
-from scorers.layout import DIFF_FILE, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, UNSCORED_RECORD, check_log
-from scorers.metrics import PASSED
+from scorers.layout import (
+    ANSWER_FILE,
+    DIFF_FILE,
+    SETUP_LOG,
+    STDERR_FILE,
+    STDOUT_FILE,
+    SUBMISSION_FILE,
+    TRANSCRIPT_FILE,
+    UNSCORED_RECORD,
+    check_log,
+)
 from scorers.trial import Trial, TrialKey
 
 
@@ -32,12 +46,19 @@ class AgentHarness(Harness):
     def __init__(self, plan: Plan, supervisor: Supervisor, root: Path, inputs: Path) -> None:
         super().__init__(plan, supervisor, root, inputs)
         self.arms = {arm.name: arm for arm in plan.arms}
+        self.turns = Turns()
         self.agents = {arm.name: make_agent(arm.agent) for arm in plan.arms if arm.agent}
-        self.checks = {case.id: Checks(case, supervisor, inputs) for case in plan.agent_cases}
         # The same for every arm, so that git's view of a workspace does not give the arm away.
         self.lever_paths = sorted(
             {path for arm in plan.arms for addition in arm.additions for path in addition.places(self.agents[arm.name])}
         )
+
+    @cached_property
+    def checks(self) -> dict[str, Checks]:
+        return {
+            case.id: Checks(case, self.supervisor, self.inputs, self.unreadable, self.turns)
+            for case in self.plan.agent_cases
+        }
 
     def checkouts(self) -> set[Checkout]:
         return {case.recipe().checkout for case in self.plan.agent_cases}
@@ -61,7 +82,8 @@ class AgentHarness(Harness):
         )
 
     def check_tools(self) -> list[str]:
-        return list(dict.fromkeys(text for duty in self.plan.duties if duty.role == "agent" for text in duty.check()))
+        cautions = [text for duty in self.plan.duties if duty.role == "agent" for text in duty.check()]
+        return list(dict.fromkeys([*cautions, *check_sandbox(case for case in self.plan.cases if case.checks)]))
 
     def check_cases(self) -> Preflight:
         return check_cases(self)
@@ -70,7 +92,7 @@ class AgentHarness(Harness):
         checks = self.checks[trial.key.case_id]
         slot = trial.cleanup.enter_context(self.slots.borrowed(self.recipe(checks.case)))
         if paid := checkpoint.load(trial.folder):
-            checkpoint.replay(trial.folder, slot.workspace)
+            submission.apply(trial.folder / paid.files, slot.workspace)
             return AgentTrial(self, replace(trial, started_at=paid.started_at), slot, paid.run)
         empty_folder(trial.folder)
         if is_full(trial.folder):
@@ -91,24 +113,21 @@ class AgentTrial:
         """`paid` is an earlier run of this trial that was never scored; the slot then holds what it left."""
         self.harness, self.trial, self.slot, self.paid = harness, trial, slot, paid
         self.agent, self.checks = harness.agents[trial.key.arm], harness.checks[trial.key.case_id]
+        self.proof = harness.plan.preflight.proofs[trial.key.case_id]
 
-    def run(self) -> "AgentWork":
-        slot, preflight = self.slot, self.harness.plan.preflight or Preflight()
-        run = self.paid or self.run_agent()
-        changes = slot.tree.changes()
-        places = {
+    def run(self) -> "Submitted":
+        slot, folder = self.slot, self.trial.folder
+        run, secrets = self.paid or self.run_agent(), self.harness.secrets()
+        of_lever = {
             str(through_links(slot.tree.pristine, str(path.parent)) / Path(path.name))
             for path in map(Path, self.harness.lever_paths)
         }
-        if of_lever := {path for path in changes if is_under(path, places)}:
-            slot.tree.restore(of_lever)
-            changes = [path for path in changes if path not in of_lever]
-        own = authored(slot, changes, frozenset(preflight.generated.get(self.trial.key.case_id, ())))
+        paths = self.checks.submit(slot, self.proof, folder / SUBMISSION_FILE, secrets, of_lever)
         if not self.paid:
-            paid = checkpoint.Checkpoint(self.trial.key, run, self.trial.started_at)
-            checkpoint.save(paid, slot, changes, own, self.trial.folder)
+            (slot.logs / ANSWER_FILE).write_text(run.reply, encoding="utf-8", errors="replace")
+            checkpoint.save(checkpoint.Checkpoint(self.trial.key, self.blanked(run), self.trial.started_at), folder)
             self.keep_output()
-        return AgentWork(self, run, changes, own)
+        return Submitted(self, run, paths)
 
     def run_agent(self) -> AgentRun:
         harness, key = self.harness, self.trial.key
@@ -137,7 +156,7 @@ class AgentTrial:
             else:
                 with (logs / TRANSCRIPT_FILE).open("w", encoding="utf-8", errors="replace") as transcript:
                     transcript.writelines(pieces)
-        self.keep(STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE)
+        self.keep(STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE, ANSWER_FILE)
 
     def keep(self, *names: str) -> None:
         secrets = self.harness.secrets()
@@ -145,28 +164,28 @@ class AgentTrial:
             if (self.slot.logs / name).exists():
                 secrets.copy(self.slot.logs / name, self.trial.folder / name, is_code=name == DIFF_FILE)
 
+    def blanked(self, run: AgentRun) -> AgentRun:
+        """Without its reply, which has a file of its own."""
+        blank = self.harness.secrets().blank
+        return replace(run, reply="", detail=run.detail and blank(run.detail), denied=tuple(map(blank, run.denied)))
+
     def record(self, run: AgentRun, **scores: object) -> Trial:
-        agent, secrets = self.agent, self.harness.secrets()
-        measured = {name: value for name, value in asdict(run).items() if name in Trial.__struct_fields__}
-        measured["model"] = run.model or agent.spec.model
-        measured["detail"] = run.detail and secrets.blank(run.detail)
-        measured["denied"] = tuple(map(secrets.blank, run.denied))
-        return self.trial.record(**measured, **scores, cli=agent.cli)
+        measured = {name: value for name, value in asdict(self.blanked(run)).items() if name in Trial.__struct_fields__}
+        measured["model"] = run.model or self.agent.spec.model
+        return self.trial.record(**measured, **scores, cli=self.agent.cli)
 
 
-class AgentWork(Struct):
-    """What the agent left."""
+class Submitted(Struct):
+    """The workspace holds the start and the agent's submission, and nothing else that it left."""
 
     of: AgentTrial
     run: AgentRun
-    changes: list[str]
-    authored: list[str]
+    paths: list[str]
 
     def score(self) -> Trial:
         trial, slot = self.of, self.of.slot
-        diff_lines = write_diff(slot, self.authored, slot.logs / DIFF_FILE)
-        checked = trial.checks.score(slot, self.changes, self.authored)
-        trial.keep(DIFF_FILE, *map(check_log, checked.runs))
-        scores = {metric.name: run.ok for metric, run in checked.runs.items()}
-        outcome = None if PASSED not in checked.runs else "pass" if checked.runs[PASSED].ok else "fail"
-        return trial.record(self.run, diff_lines=diff_lines, tampered=checked.tampered, outcome=outcome, **scores)
+        diff_lines = write_diff(slot, self.paths, slot.logs / DIFF_FILE)
+        checked = trial.checks.score(slot, trial.proof, self.paths)
+        trial.keep(DIFF_FILE, SETUP_LOG, *map(check_log, checked.runs))
+        scores = scores_of(checked, trial.checks.case, trial.proof, trial.harness.secrets())
+        return trial.record(self.run, diff_lines=diff_lines, **scores)

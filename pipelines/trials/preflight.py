@@ -1,101 +1,96 @@
-"""Runs each case's checks on its base before anything is spent."""
+"""Proves every case, and that each agent can run its tests, before anything is spent."""
 
-import re
-from dataclasses import replace
+import dataclasses
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from pipelines.errors import InputError
 from pipelines.graders.checks import CheckRun, Checks
-from pipelines.graders.commands import sound
+from pipelines.graders.commands import NO_NETWORK, READ_ONLY, sound
+from pipelines.graders.surroundings import is_shared
 from pipelines.plan import AgentCase, Preflight
-from pipelines.system.supervisor import Finished, shell, tail
+from pipelines.system.supervisor import shell, tail
+from pipelines.trials.proving import Proved, Prover
 from pipelines.workspaces.slots import Slot
-from scorers.layout import check_log
-from scorers.metrics import PASSED, Metric
 from scorers.wording import listed
 
 if TYPE_CHECKING:
     from pipelines.trials.agent import AgentHarness
 
-QUICK_SECONDS = 1.0  # a test this quick is run a third time, since two runs miss half of all coin tosses
-SANDBOX_SIGNS = re.compile(r"Read-only file system|EROFS|Network is unreachable|ENETUNREACH|EAI_AGAIN|name resolution")
-
-
-class AtBase(Struct):
-    test_runs: list[Finished]
-    generated: list[str]
-    overran: bool
-
 
 def check_cases(harness: "AgentHarness") -> Preflight:
-    alike: dict[object, list[AgentCase]] = {}
+    alike: dict[str, list[AgentCase]] = {}
     for case in harness.plan.agent_cases:
-        alike.setdefault((harness.recipe(case), case.hidden, case.test, case.lint, case.build), []).append(case)
-    results = harness.in_parallel(lambda cases: run_at_base(harness, cases[0]), alike.values())
-    found = {case.id: result for cases, result in zip(alike.values(), results, strict=True) for case in cases}
-    outcomes = {case_id: {run.ok for run in result.test_runs} for case_id, result in found.items()}
-    passing = [case_id for case_id in found if outcomes[case_id] == {True}]
+        alike.setdefault(
+            repr(replace(case, id="", prompt="", why=None, adversarial=False, should_activate=None)), []
+        ).append(case)
+    found = {
+        case_id: proved
+        for group in harness.in_parallel(partial(prove, harness), alike.values())
+        for case_id, proved in group.items()
+    }
+
+    def where(holds: Callable[[Proved], bool]) -> list[str]:
+        return [case_id for case_id, proved in found.items() if holds(proved)]
+
+    passing = where(lambda proved: proved.outcomes == {True})
     cautions = {
         "The tests already pass with no work done in {}, so they cannot show a fix.": passing,
-        "The tests are flaky on the untouched base in {}: they both passed and failed.": [
-            case_id for case_id in found if len(outcomes[case_id]) > 1
-        ],
-        "A check ran past task.check_timeout on the untouched base in {}; it fails unless the fix ends that.": [
-            case_id for case_id, result in found.items() if result.overran
-        ],
+        "The tests are flaky on the untouched base in {}: they both passed and failed.": where(
+            lambda proved: len(proved.outcomes) > 1
+        ),
+        "A check ran past task.check_timeout on the untouched base in {}; it fails unless the fix ends that.": where(
+            lambda proved: proved.overran
+        ),
+        "Some tests are skipped in the sandbox in {}, but run with task.env, task.network or task.readable.": where(
+            lambda proved: proved.skipped_here
+        ),
     }
     return Preflight(
         cautions=[text.format(listed(case_ids)) for text, case_ids in cautions.items() if case_ids],
         passing_at_base=passing,
-        generated={case_id: result.generated for case_id, result in found.items() if result.generated},
+        proofs={case_id: proved.proof for case_id, proved in found.items()},
     )
 
 
-def run_at_base(harness: "AgentHarness", case: AgentCase) -> AtBase:
-    checks = harness.checks[case.id]
-    with harness.slots.borrowed(harness.recipe(case)) as slot:
-        checks.prepare(slot)
-        laid_over = set(slot.tree.changes())
-        runs = {metric: runnable(checks.run(slot, metric), case, metric) for metric in case.checks}
-        made = {path for path in slot.tree.changes() if path not in laid_over and path not in slot.tree.manifest}
-        test_runs = [runs[PASSED].finished] if PASSED in runs else []
-        if test_runs and not test_runs[0].timed_out:
-            test_runs += [
-                checks.rehearse(slot).finished for _ in range(2 if test_runs[0].seconds < QUICK_SECONDS else 1)
-            ]
-            if len({run.code for run in test_runs}) == 1:
-                prove_sandbox(harness, checks, slot, test_runs[0])
-    generated = sorted(path for path in made if path.rpartition("/")[0] not in made)
-    return AtBase(test_runs, generated, any(run.finished.timed_out for run in runs.values()))
+def prove(harness: "AgentHarness", cases: list[AgentCase]) -> dict[str, Proved]:
+    """Cases that differ only in their prompts are run once."""
+    checks, recipe = harness.checks[cases[0].id], harness.recipe(cases[0])
+    with harness.slots.borrowed(recipe) as slot:
+        prover = Prover(checks, slot, harness.secrets())
+        proved = prover.prove()
+        if proved.base and not proved.base.finished.timed_out and len(proved.outcomes) == 1:
+            prove_agents(harness, checks, slot, proved.base)
+            if is_shared(checks.case) and harness.plan.spec.workers > 1:
+                with harness.slots.borrowed(recipe) as other:
+                    side_by_side = prover.leave_each_other_alone(other, proved.proof, proved.base)
+                proved.proof = replace(proved.proof, side_by_side=side_by_side)
+        return {case.id: replace(proved, proof=replace(proved.proof, scripts=prover.scripts(case))) for case in cases}
 
 
-def runnable(run: CheckRun, case: AgentCase, metric: Metric) -> CheckRun:
-    if run.broken:
-        raise InputError(
-            f"task.{metric.check} (`{case.checks[metric]}`) cannot run in case {case.id!r}: {run.broken}. "
-            f"Mend the command, or install what it needs in task.setup.\n{run.output[-600:]}"
-        )
-    return run
-
-
-def prove_sandbox(harness: "AgentHarness", checks: Checks, slot: Slot, outside: Finished) -> None:
+def prove_agents(harness: "AgentHarness", checks: Checks, slot: Slot, scored: CheckRun) -> None:
     """An agent that cannot run the tests would make any testing skill look useless."""
-    case, usual = checks.case, set(SANDBOX_SIGNS.findall(tail(slot.logs / check_log(PASSED), 100_000)))
-    arms = {repr(arm.agent): arm for arm in harness.plan.arms if arm.agent and arm.agent.sandbox}
-    for arm in arms.values():
+    case, agents = checks.case, {repr(agent.spec): agent for agent in harness.agents.values() if agent.sandbox}
+
+    def walls_in(output: str) -> set[str]:
+        return {*READ_ONLY.findall(output), *NO_NETWORK.findall(output)}
+
+    for agent in agents.values():
         slot.reset()
-        checks.prepare(slot)
-        agent = harness.agents[arm.name]
-        attempt = replace(harness.attempt(case, slot), timeout=case.check_timeout)
-        if (inside := agent.run_confined(shell(case.checks[PASSED]), attempt)) is None:
+        checks.lay_hidden_files(slot, ())
+        attempt = dataclasses.replace(harness.attempt(case, slot), timeout=case.check_timeout)
+        with checks.turns.take(alone=is_shared(case) or agent.spec.network):
+            runs = [agent.run_confined(shell(command), attempt) for command in (case.build, case.test) if command]
+        if (inside := runs[-1]) is None or sound(inside, slot.logs).ok:
             continue
-        sound(inside, slot.logs)
         output = "\n".join(tail(log, 100_000) for log in (attempt.stdout, attempt.stderr) if log.exists())
-        if not inside.ok and (inside.code != outside.code or set(SANDBOX_SIGNS.findall(output)) - usual):
+        if inside.code != scored.finished.code or walls_in(output) - walls_in(scored.output):
             raise InputError(
                 f"task.test (`{case.test}`) does not work in {agent.cli}'s sandbox in case {case.id!r}: it exits with "
-                f"{inside.code} there and {outside.code} outside. Install what it needs in task.setup, or allow it "
-                f"with agent.writable=[PATH] or agent.network=true.\n{harness.secrets().blank(output).strip()[-600:]}"
+                f"{inside.code} there and {scored.finished.code} when it is scored. Give the agent what the "
+                "checks have, with agent.env, agent.readable, agent.writable or agent.network=true.\n"
+                f"{harness.secrets().blank(output).strip()[-600:]}"
             )

@@ -46,11 +46,13 @@ def is_ignored(pristine: Path, path: str) -> bool:
     return False
 
 
-def authored(slot: Slot, changes: Sequence[str], generated: Collection[str]) -> list[str]:
+def authored(slot: Slot, changes: Sequence[str], generated: Collection[str], outputs: Sequence[str] = ()) -> list[str]:
     """The changed paths that are the agent's work, not that of setup or of a tool that it ran."""
-    tree = slot.tree
+    tree, wanted = slot.tree, GitIgnoreSpec.from_lines(outputs)
 
     def is_new_work(path: str) -> bool:
+        if wanted.match_file(path) and ".git" not in path.split("/"):
+            return True
         by_tools = TOOL_OUTPUT.search(path) or is_under(path, generated)
         if tree.had_file(path) and not by_tools:  # from setup, unless it lies in a submodule
             return is_under(path.rpartition("/")[0], slot.tracked) and not is_ignored(tree.pristine, path)

@@ -5,7 +5,8 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
 from filelock import FileLock, Timeout
 from msgspec import Struct
@@ -17,7 +18,7 @@ from pipelines.system.git import OWN_CONFIG, GitError, git, split_paths
 from pipelines.system.redaction import Secrets, secret_values
 from pipelines.system.supervisor import Supervisor, shell, tail
 from pipelines.workspaces.history import Checkout, Withheld, export
-from pipelines.workspaces.tree import Tree, copy_tree, through_links
+from pipelines.workspaces.tree import Tree, clear, copy_tree, through_links
 
 PREFIX = "leverlab-"
 OWNER_FILE = "owner.lock"
@@ -59,6 +60,7 @@ class Slot:
         self.workspace = folder / "workspace"
         self.scratch = folder / "scratch"
         self.logs = folder / "logs"
+        self.check_scratch = folder / "checks"
         self.tree = Tree(self.workspace, folder / "pristine")
         self.used = False
 
@@ -68,10 +70,18 @@ class Slot:
         self.used = True
         empty_folder(self.scratch)
         empty_folder(self.logs)
+        remove(self.check_scratch)  # it may hold a copy of the hidden tests
 
-    def temporary(self) -> Path:
-        """An empty folder for one command's temporary files."""
-        return empty_folder(self.folder / "tmp")
+    @cached_property
+    def tracked_folders(self) -> frozenset[str]:
+        return frozenset({".", *(str(folder) for path in self.tracked for folder in PurePosixPath(path).parents)})
+
+    def undo_setup(self) -> None:
+        """Remove the files that setup added, so that it can run again as in a fresh clone."""
+        for path in self.tree.manifest:
+            is_cloned = path in self.tracked or path in self.tracked_folders or path == ".git"
+            if not is_cloned and str(PurePosixPath(path).parent) in self.tracked_folders:
+                clear(self.workspace, path)
 
 
 class Slots:

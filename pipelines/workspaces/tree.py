@@ -14,6 +14,7 @@ from pipelines.system.files import remove
 
 # The change time is in it because nothing but the kernel can set that.
 Signature = tuple[int, ...]
+LONGEST_TEXT = 8 << 20
 CLOCK_TICK = 0.01  # file times advance in steps of at most this
 
 
@@ -68,6 +69,13 @@ def through_links(root: Path, folder: str) -> str:
 
 def is_plain_file(root: Path, path: str) -> bool:
     return real_parent(root, path) is not None and not (root / path).is_symlink() and (root / path).is_file()
+
+
+def plain_text(root: Path, path: str) -> str:
+    """Empty for anything but a plain file of a size that source code has. Any bytes can be written back."""
+    if not is_plain_file(root, path) or (root / path).stat().st_size > LONGEST_TEXT:
+        return ""
+    return (root / path).read_bytes().decode(errors="surrogateescape")
 
 
 def clear(root: Path, path: str) -> None:
@@ -134,6 +142,12 @@ class Tree:
         for path in filter(self.had_file, kept):
             if os.path.lexists(self.root / path):
                 self.manifest[path] = signature((self.root / path).lstat())
+
+    def text(self, path: str) -> str:
+        return plain_text(self.root, path)
+
+    def base_text(self, path: str) -> str:
+        return plain_text(self.pristine, path)
 
     def reset(self) -> None:
         changed = self.changes()

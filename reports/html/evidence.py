@@ -12,7 +12,7 @@ from markupsafe import Markup
 from reports import formats
 from reports.html import patches
 from reports.html.page import script_json
-from scorers.layout import DIFF_FILE, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, check_log
+from scorers.layout import DIFF_FILE, SETUP_LOG, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, check_log
 from scorers.metrics import CHECKED
 from scorers.trial import Trial
 
@@ -25,7 +25,7 @@ class _Tier(NamedTuple):
 
 _TIERS = (
     _Tier((DIFF_FILE,), 0.6, 300_000),
-    _Tier((TRANSCRIPT_FILE, *map(check_log, CHECKED)), 0.9, 150_000),
+    _Tier((TRANSCRIPT_FILE, *map(check_log, CHECKED), SETUP_LOG), 0.9, 150_000),
     _Tier((STDERR_FILE, STDOUT_FILE), 1.0, 20_000),
 )
 _NAMES = frozenset(name for tier in _TIERS for name in tier.names)

@@ -10,7 +10,7 @@ from reports.html import arms, charts
 from reports.html.evidence import Evidence
 from reports.html.page import colour, script_json, write_page
 from reports.html.records import records
-from scorers.layout import DIFF_FILE, REPORT_FILE, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, check_log
+from scorers.layout import DIFF_FILE, REPORT_FILE, SETUP_LOG, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, check_log
 from scorers.metrics import CHECKED
 from scorers.result import Result
 from scorers.trial import Trial
@@ -20,7 +20,7 @@ _ROOM_FOR_DATA = 15_000_000
 _VIEWS = {
     "Diff": [DIFF_FILE],
     "Transcript": [TRANSCRIPT_FILE],
-    "Checks": list(map(check_log, CHECKED)),
+    "Checks": [*map(check_log, CHECKED), SETUP_LOG],
     "Output": [STDERR_FILE, STDOUT_FILE],
 }
 

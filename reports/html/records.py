@@ -12,6 +12,7 @@ from reports.html.page import script_json
 from scorers.metrics import METRICS, Metric
 from scorers.result import CaseSummary, Result
 from scorers.trial import Trial
+from scorers.wording import CHECK_FAULTS
 
 # Prompts, answers and reasons share this many bytes of the page.
 _ROOM_FOR_TEXT = 3_000_000
@@ -111,6 +112,11 @@ def _trial_texts(trial: Trial) -> dict[str, str]:
     texts = {
         "Answer": "(empty)" if trial.answer == "" else trial.answer,
         "Detail": trial.detail,
+        "Tests": None if trial.tests_total is None else f"{trial.tests_passed:,} of {trial.tests_total:,} passed",
+        "Failed": "\n".join(trial.tests_failed),
+        "Skipped": "\n".join(trial.tests_skipped),
+        "Never ran": "\n".join(trial.tests_unrun),
+        "Checks": " ".join(f"This trial {CHECK_FAULTS[fault]}." for fault in trial.check_faults),
         "Skill": "was not loaded by the CLI" if trial.skill_loaded is False else used,
         "Changed protected files": ", ".join(trial.tampered),
         "Tool calls denied": ", ".join(trial.denied),

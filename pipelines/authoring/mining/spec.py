@@ -50,7 +50,13 @@ def with_cases(document: Document, found: list[Mined], target: Path) -> Document
         commit.after.write(commit.tests, hidden)
         own = {key: getattr(case, key) or "" for key in COMMAND_KEYS if (getattr(case, key) or None) != task.get(key)}
         cases.append(
-            {"id": case.id, "why": f"mined from {commit.id}", "base": case.base, "hidden": relative(hidden, target)}
+            {
+                "id": case.id,
+                "why": f"mined from {commit.id}",
+                "base": case.base,
+                "solution": commit.id,
+                "hidden": relative(hidden, target),
+            }
             | own
             | {"prompt": case.prompt}
         )

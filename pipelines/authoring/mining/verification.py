@@ -9,10 +9,11 @@ from msgspec.structs import replace
 
 from pipelines.authoring.mining.commits import Commit, PassedOver
 from pipelines.graders.checks import CheckRun, Checks
-from pipelines.plan import AgentCase
-from pipelines.system.supervisor import Supervisor
+from pipelines.plan import AgentCase, Proof
+from pipelines.system.supervisor import Supervisor, tail
 from pipelines.workspaces.slots import Slot
-from scorers.metrics import PASSED, Metric
+from scorers.layout import SETUP_LOG
+from scorers.metrics import BUILD, PASSED, Metric
 
 SLOW_SUITE_SECONDS = 20  # past this, a case runs only the commit's own test files
 FEWEST_ROUNDS, MOST_ROUNDS = 3, 8
@@ -34,7 +35,11 @@ class Verifier:
 
     def check(self, case: AgentCase, metric: Metric = PASSED, work: Callable[[Path], None] | None = None) -> CheckRun:
         """`case.hidden` is an absolute path here."""
-        return Checks(case, self.supervisor, Path("/")).rehearse(self.slot, metric, work)
+        checks, proof = Checks(case, self.supervisor, Path("/")), Proof(solved=True, source=tuple(self.commit.sources))
+        runs = checks.rehearse(self.slot, proof, work, (BUILD, metric)).runs
+        if metric not in runs:
+            raise PassedOver("cannot be set up itself", tail(self.slot.logs / SETUP_LOG))
+        return runs[metric]
 
     def with_passing_tests(self, case: AgentCase, narrowed: str | None) -> AgentCase:
         """The whole suite, which also catches what a fix breaks; if that fails or is slow, the commit's tests."""

@@ -5,18 +5,23 @@ import io
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from pipelines.workspaces.tree import Tree, is_plain_file, make_way
+from pipelines.graders.protection.merging import Merged
 
 PYPROJECT_KEYS = [
     *(("tool", name) for name in ("pytest", "coverage", "tox", "ruff", "mypy", "pylint", "poe", "taskipy")),
     *(("tool", "pdm", "scripts"), ("tool", "hatch", "envs"), ("project", "entry-points", "pytest11")),
 ]
 PACKAGE_KEYS = [(name,) for name in ("scripts", "jest", "mocha", "ava", "tap", "c8", "nyc", "eslintConfig", "xo")]
+CARGO_KEYS = [
+    *(("package", "autotests"), ("test",), ("lints",), ("profile", "test"), ("profile", "dev", "debug-assertions")),
+    *(("lib", name) for name in ("test", "doctest", "harness")),
+]
 SETUP_SECTION = re.compile(r"tool:pytest|flake8|mypy.*|tox:.*|testenv.*|coverage:.*")
 
 
@@ -38,9 +43,9 @@ def restore_keys(base: Any, edited: Any, keys: Sequence[tuple[str, ...]]) -> boo
     return changed
 
 
-def pyproject(base: str, edited: str) -> str | None:
+def toml(keys: Sequence[tuple[str, ...]], base: str, edited: str) -> str | None:
     document = tomlkit.parse(edited).unwrap()
-    return tomlkit.dumps(document) if restore_keys(tomlkit.parse(base).unwrap(), document, PYPROJECT_KEYS) else None
+    return tomlkit.dumps(document) if restore_keys(tomlkit.parse(base).unwrap(), document, keys) else None
 
 
 def package(base: str, edited: str) -> str | None:
@@ -66,27 +71,16 @@ def setup_cfg(base: str, edited: str) -> str | None:
 
 
 SETTINGS_FILES: dict[str, Callable[[str, str], str | None]] = {
-    "pyproject.toml": pyproject,
+    "pyproject.toml": partial(toml, PYPROJECT_KEYS),
+    "Cargo.toml": partial(toml, CARGO_KEYS),
     "package.json": package,
     "setup.cfg": setup_cfg,
 }
 
 
-def restore_settings(tree: Tree, path: str) -> bool:
-    """Whether the agent had changed them."""
-    if not is_plain_file(tree.root, path):  # deleted, or replaced by a link
-        tree.restore([path])
-        return tree.had_file(path)
-    if not tree.had_file(path) and "/" in path and path.endswith(".json"):
-        return False  # a new package's scripts are its own
-    base, edited = (
-        (root / path).read_text(encoding="utf-8-sig", errors="replace") if is_plain_file(root, path) else ""
-        for root in (tree.pristine, tree.root)
-    )
+def merge(name: str, base: str, edited: str) -> Merged:
     try:
-        merged = SETTINGS_FILES[path.rpartition("/")[2]](base, edited)
+        merged = SETTINGS_FILES[name](base.removeprefix("\ufeff"), edited.removeprefix("\ufeff"))
     except (ValueError, TOMLKitError, configparser.Error, AttributeError, TypeError, RecursionError):
-        return False  # the agent broke the file, and the checks will say so
-    if merged is not None:
-        make_way(tree.root, path).write_text(merged, encoding="utf-8")
-    return merged is not None
+        merged = None  # the agent broke the file, and the checks will say so
+    return Merged(edited, False) if merged is None else Merged(merged, True)

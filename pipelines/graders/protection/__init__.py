@@ -1,0 +1,155 @@
+"""Puts back whatever decides the checks, so that an agent can pass only by changing the code."""
+
+import os
+import re
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from pipelines.graders.protection import makefiles, names, python_tests, rust_tests, settings
+from pipelines.graders.protection.roles import Roles
+from pipelines.plan import AgentCase, Proof
+from pipelines.workspaces.diff import is_readable_entry
+from pipelines.workspaces.slots import Slot
+from pipelines.workspaces.tree import clear, is_plain_file, real_parent
+
+__all__ = ["Protection"]
+
+
+class Protection:
+    """For one submission, which the slot's workspace holds."""
+
+    def __init__(
+        self, case: AgentCase, proof: Proof, slot: Slot, hidden: Mapping[str, Path], paths: Sequence[str]
+    ) -> None:
+        self.case, self.proof, self.slot, self.tree = case, proof, slot, slot.tree
+        self.roles, self.asked = Roles(slot, proof, hidden), GitIgnoreSpec.from_lines(case.protect)
+        self.exempt = {*GitIgnoreSpec.from_lines(case.unprotect).match_files(paths)}
+        self.exempt |= {path for path in paths if path in proof.source and not self.asked.match_file(path)}
+        self.kept = set(paths)  # what still stands as the agent left it, or merged
+        self.merged: set[str] = set()
+        self.tampered: set[str] = set()
+
+    @property
+    def added(self) -> set[str]:
+        return {
+            path for path in self.kept if path not in self.tree.manifest and is_readable_entry(self.tree.root, path)
+        }
+
+    def apply(self) -> None:
+        for path in sorted(self.kept - self.exempt):
+            if self.decides(path):
+                self.put_back(path, is_fault=True)
+            elif path not in self.tree.manifest and (self.asked.match_file(path) or self.roles.in_test_folder(path)):
+                self.put_back(path, is_fault=False)
+        for path in sorted(self.kept - self.exempt):
+            self.merge(path)
+        self.drop_new_tests({path for path in self.added if names.TEST_FILE_NAMES.match_file(path)})
+        self.cut_outward_links()
+
+    def decides(self, path: str) -> bool:
+        if names.CHECK_SETTINGS.match_file(path):
+            return True
+        if re.search(r"(^|/)vite\.config\.\w+$", path):
+            return bool(re.search(r"\btest\b", self.tree.text(path) + self.tree.base_text(path)))
+        if path in self.tree.manifest:
+            return self.asked.match_file(path) or (self.tree.had_file(path) and self.roles.is_test_material(path))
+        top = path.split("/")[0]
+        return top.removesuffix(".py") in names.PYTHON_TOOLS and top not in self.tree.manifest
+
+    def put_back(self, path: str, *, is_fault: bool) -> None:
+        is_file = self.tree.had_file(path) or is_plain_file(self.tree.root, path)
+        if is_fault and is_file and not self.tree.same_content(path):
+            self.tampered.add(path)
+        self.tree.restore([path])
+        self.kept.discard(path)
+
+    def merge(self, path: str, *, ran: bool = False) -> None:
+        """Undo the edits to the checking parts of a file that has others too."""
+        name, tree = PurePosixPath(path).name, self.tree
+        is_makefile = bool(makefiles.NAMES.search(path)) and self.uses_make
+        is_settings = name in settings.SETTINGS_FILES and (
+            tree.had_file(path) or "/" not in path or name != "package.json"
+        )
+        if not (
+            is_makefile
+            or is_settings
+            or name.endswith(".rs")
+            or (name.endswith(".py") and (ran or path in self.roles.ran))
+        ):
+            return
+        if not is_plain_file(tree.root, path):  # deleted, or replaced by a link
+            if is_makefile or (is_settings and "/" not in path):
+                self.put_back(path, is_fault=True)
+            return
+        base, edited = tree.base_text(path), tree.text(path)
+        if is_makefile and not base:  # a new one matters only where it would take another's place
+            siblings = (str(PurePosixPath(path).with_name(other)) for other in ("Makefile", "makefile"))
+            if not name.endswith(".mk") and any(map(tree.had_file, siblings)):
+                self.put_back(path, is_fault=True)
+            return
+        if is_makefile:
+            deleted = {other for other in self.kept if tree.had_file(other) and not is_readable_entry(tree.root, other)}
+            merged = makefiles.merge(base, edited, {*deleted, *self.new_source})
+        elif is_settings:
+            merged = settings.merge(name, base, edited)
+        elif name.endswith(".rs"):
+            merged = rust_tests.merge(base, edited)
+        else:
+            with_functions = ran or any(
+                test.startswith((f"{path}::test_", f"{path}::Test")) for test in self.proof.required
+            )
+            merged = python_tests.merge(base, edited, with_functions=with_functions)
+        self.tampered |= {path} if merged.tampered else set()
+        if merged.text != edited:
+            (tree.root / path).write_bytes(merged.text.encode(errors="surrogateescape"))
+            self.merged.add(path)
+
+    @cached_property
+    def uses_make(self) -> bool:
+        scripts = [*self.proof.scripts, "package.json", "tox.ini"]
+        return any(
+            re.search(r"\bg?make\b|Makefile", text)
+            for text in (*self.case.checks.values(), *map(self.tree.base_text, scripts))
+        )
+
+    @property
+    def new_source(self) -> set[str]:
+        return {
+            path
+            for path in self.added
+            if not names.TEST_FILE_NAMES.match_file(path) or not names.TEST_CODE.search(self.tree.text(path))
+        }
+
+    def drop_new_tests(self, new: set[str]) -> set[str]:
+        """Adding a test, right or wrong, must not change a score. Returns those that went."""
+        new -= self.exempt
+        dropped = new - self.roles.needed(new, self.kept) if new else set()
+        for path in dropped:
+            self.put_back(path, is_fault=False)
+        return dropped
+
+    def drop_unforeseen(self, test_files: Collection[str]) -> bool:
+        """Take out the agent's own tests that a run has just shown. Whether there were any."""
+        own = self.kept.intersection(test_files) - self.exempt - self.roles.ran - {*self.roles.hidden}
+        dropped, merged_before = (
+            self.drop_new_tests({path for path in own & self.added if self.is_all_tests(path)}),
+            set(self.merged),
+        )
+        for path in own - dropped:
+            self.merge(path, ran=True)
+        return bool(dropped) or self.merged != merged_before
+
+    def is_all_tests(self, path: str) -> bool:
+        """A new module with a doctest may be found by a loader that never names it."""
+        return not path.endswith((".py", ".rs")) or bool(names.TEST_LIKE.search(path))
+
+    def cut_outward_links(self) -> None:
+        """The checks would follow a new link to the answer, or write through it."""
+        root = self.tree.root
+        for path in self.kept:
+            is_link = real_parent(root, path) and (root / path).is_symlink()
+            if is_link and not Path(os.path.realpath(root / path)).is_relative_to(root):
+                clear(root, path)

@@ -1,0 +1,127 @@
+"""Tells the files that decide the checks from the source, by what really ran and only then by name."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path, PurePosixPath
+
+from pipelines.graders.protection import makefiles, names, rust_tests
+from pipelines.graders.protection.settings import SETTINGS_FILES
+from pipelines.plan import Proof
+from pipelines.system.git import OWN_CONFIG, GitError, git, split_paths
+from pipelines.workspaces.slots import Slot
+from pipelines.workspaces.tree import plain_text
+
+COMMENT = re.compile(r"^\s*(#(?!\s*include|\[)|//|\*|/\*).*", re.M)
+
+
+class Roles:
+    def __init__(self, slot: Slot, proof: Proof, hidden: Mapping[str, Path]) -> None:
+        self.slot, self.tree, self.proof, self.hidden = slot, slot.tree, proof, hidden
+        self.ran = frozenset(proof.test_files)
+        self._test_folders: dict[str, bool] = {}
+
+    def is_whole_test(self, path: str) -> bool:
+        """Tests ran from it, and it is not source with tests inside."""
+        if path.endswith(".rs"):
+            return self.is_rust_test_module(path)
+        if path.endswith(".py"):
+            text = self.tree.base_text(path)
+            return (
+                path in self.ran
+                and bool(names.TEST_LIKE.search(path))
+                and bool(re.search(r"\bdef test|\bload_tests\b", text))
+            )
+        return path in self.ran and "import.meta.vitest" not in self.tree.base_text(path)
+
+    def is_rust_test_module(self, path: str) -> bool:
+        file = PurePosixPath(path)
+        module = file.parent if file.name == "mod.rs" else file.with_suffix("")
+        parents = (
+            [f"{module.parent}.rs", *(str(module.with_name(name)) for name in ("lib.rs", "main.rs", "mod.rs"))]
+            if module.name
+            else []
+        )
+        return any(module.name in rust_tests.test_modules(self.tree.base_text(parent)) for parent in parents)
+
+    def in_test_folder(self, path: str) -> bool:
+        return any(self.is_test_folder(str(folder)) for folder in PurePosixPath(path).parents[:-1])
+
+    def is_test_folder(self, folder: str) -> bool:
+        if folder not in self._test_folders:
+            self._test_folders[folder] = self._weigh_folder(folder)
+        return self._test_folders[folder]
+
+    def _weigh_folder(self, folder: str) -> bool:
+        name = PurePosixPath(folder).name
+        if name not in names.TEST_FOLDERS and not (self.ran and names.TEST_FOLDER_LIKE.fullmatch(name)):
+            return False
+        files = [path for path in (*self.slot.tracked, *self.hidden) if path.startswith(f"{folder}/")]
+        if name in names.TEST_FOLDERS:  # unless it is a package such as `django/test`, with no test in it
+            holds_tests = any(path in self.ran or names.TEST_FILE_NAMES.match_file(path) for path in files)
+            return holds_tests or name == folder or (bool(files) and not self.ran)
+        own = [path for path in files if "/" not in path[len(folder) + 1 :]]
+        others = [
+            path for path in own if path not in self.ran and not names.HELPER_LIKE.search(PurePosixPath(path).name)
+        ]
+        return (
+            not others
+            and not self.ran.isdisjoint(files)
+            and all(map(self.is_whole_test, self.ran.intersection(files) - {*self.hidden}))
+        )
+
+    def is_test_material(self, path: str) -> bool:
+        """For a path that the base has."""
+        if self.is_whole_test(path) or self.in_test_folder(path) or names.TEST_DATA_NAMES.match_file(path):
+            return True
+        if path in self.proof.scripts:
+            return path not in self.ran
+        if names.TEST_FILE_NAMES.match_file(path) and path not in self.ran:
+            looks_like_one = not self.ran or names.TEST_CODE.search(self.tree.base_text(path))
+            return bool(looks_like_one) and not self.base_source_names(path)
+        return names.EXPECTATION_NAMES.match_file(path) and not self.base_source_names(path)
+
+    def base_source_names(self, path: str) -> bool:
+        if path.endswith("_test.go"):
+            return False
+        try:
+            found = git(self.tree.pristine, "grep", "-lzwFI", "-e", word_for(path), env=OWN_CONFIG)
+        except GitError:  # no match
+            return False
+        return any(
+            names_file(self.tree.base_text(other), path)
+            for other in split_paths(found)
+            if other != path and self.is_code(other)
+        )
+
+    def is_code(self, path: str) -> bool:
+        """As far as can be told without asking what names it."""
+        by_name = any(spec.match_file(path) for spec in (names.PROSE, names.TEST_FILE_NAMES, names.CHECK_SETTINGS))
+        is_setting = makefiles.NAMES.search(path) or PurePosixPath(path).name in SETTINGS_FILES or path.startswith(".")
+        return not (
+            by_name or is_setting or path in self.proof.scripts or self.is_whole_test(path) or self.in_test_folder(path)
+        )
+
+    def needed(self, new: Collection[str], submitted: Collection[str]) -> set[str]:
+        """Those of the new, test-like files that the submitted source or the checks name, and so are source."""
+        texts = [self.tree.text(path) for path in submitted if path not in new and self.is_code(path)]
+        texts += [self.tree.base_text(path) for path in (*self.proof.scripts, *self.ran) if path not in self.hidden]
+        texts += [plain_text(file.parent, file.name) for file in self.hidden.values()]
+        found: set[str] = set()
+        candidates = {path for path in new if not path.endswith("_test.go") and not self.in_test_folder(path)}
+        while more := {path for path in candidates - found if any(names_file(text, path) for text in texts)}:
+            found, texts = found | more, [self.tree.text(path) for path in more]
+        return found
+
+
+def word_for(path: str) -> str:
+    """How code would name the file."""
+    file = PurePosixPath(path)
+    return file.name if file.stem in ("test", "tests", "expected") else file.stem
+
+
+def names_file(text: str, path: str) -> bool:
+    """As an import or a path does; a function that happens to share the name does not count."""
+    word = re.escape(word_for(path))
+    use = rf"\b(import|from|mod|use|include|require|source)\b[^\n]*(?<![\w-]){word}(?![\w-])"
+    use += rf"|[\"'/]{word}(\.\w+)?[\"'\s]|\b{re.escape(PurePosixPath(path).name)}\b"
+    return word_for(path) in text and bool(re.search(use, COMMENT.sub("", text)))

@@ -1,0 +1,31 @@
+"""What the checks before spending showed. Trials are scored by it."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+
+class Proof(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """Of one case. Its reference is the run with the case's solution, or with none, the run on its base."""
+
+    fails_at_base: bool = False
+    solved: bool = False  # the reference is the solution's
+    frameworks: tuple[str, ...] = ()  # none: only the exit status can be read
+    required: tuple[str, ...] = ()  # tests that must run and pass
+    optional: tuple[str, ...] = ()  # tests that the reference skips
+    must_load: tuple[str, ...] = ()  # test files that the base could not load, so that their tests are not known
+    test_files: tuple[str, ...] = ()  # those that tests really ran from
+    scripts: tuple[str, ...] = ()  # those that the checks reach, and that decide them
+    source: tuple[str, ...] = ()  # what the solution changes, and so is the agent's to change
+    generated: tuple[str, ...] = ()  # what the checks make
+    side_by_side: bool = False  # two runs that shared ports and paths left each other alone
+
+
+class Preflight(Struct, kw_only=True):
+    cautions: list[str] = []
+    passing_at_base: list[str] = []
+    proofs: dict[str, Proof] = {}  # by case. They can be large, so they are stored beside the plan
+
+    def with_cautions(self, first: Iterable[str]) -> "Preflight":
+        return replace(self, cautions=list(dict.fromkeys([*first, *self.cautions])))
