@@ -30,6 +30,7 @@ class Project:
         self.root = parent / "the project"
         self.root.mkdir()
         self.log = parent / "log"
+        self.records = "the records"
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
         self.env.update(
             PATH=f"{PROGRAMS}:{os.environ['PATH']}",
@@ -47,7 +48,7 @@ class Project:
             (self.root / name).write_text(textwrap.dedent(text).lstrip("\n"))
 
     def run(self, command, test_report=None):
-        self.folder = Path(tempfile.mkdtemp(prefix="the records", dir=self.parent))
+        self.folder = Path(tempfile.mkdtemp(prefix=self.records, dir=self.parent))
         env = {**self.env, **recording(self.env, self.folder, self.root)}
         started = time.time_ns()
         with self.log.open("wb") as log:

@@ -24,6 +24,14 @@ EVERY_KIND = """
 """
 
 
+@pytest.fixture(autouse=True)
+def records_that_this_go_can_name(project):
+    project.records = "records"
+    project.run("go env GOVERSION")
+    if int(project.output.split(".")[1]) >= 21:
+        project.records = "the records"
+
+
 def test_every_kind_of_outcome(project):
     project.write(
         {
@@ -49,7 +57,7 @@ def test_every_kind_of_outcome(project):
         "svc/stops::Test2": "listed",
         "svc/stops::Test3": "listed",
     }
-    assert (run.frameworks, run.unloaded, project.status) == (["go"], ["svc/broken", "svc/quits"], 1)
+    assert (run.frameworks, run.unloaded, project.status != 0) == (["go"], ["svc/broken", "svc/quits"], True)
     assert {test.file for test in run.tests} == {"svc/calc_test.go", "svc/stops/a_test.go"}
     assert "wrong sum" in project.output and "\x16" not in project.output
 

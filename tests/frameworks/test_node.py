@@ -183,6 +183,11 @@ def test_node_with_subtests_a_plain_script_and_a_reporter_of_its_own(project):
     }
 
 
+def test_node_still_starts_under_its_permission_model(project):
+    project.run("node $(node --help | grep -oEm1 -- '^  --(experimental-)?permission') -p 40+2")
+    assert project.status == 0 and "42" in project.output
+
+
 def test_tape(project):
     tests = """
         const test = require("tape");

@@ -18,7 +18,9 @@ def variables(env: Mapping[str, str], hooks: Path) -> dict[str, str]:
     flags = env.get("GOFLAGS") or _saved_flags(env)
     own = [flag.partition("=")[2] for flag in shlex.split(flags) if flag.lstrip("-").startswith("exec=")]
     # Not `-json`: it would make the log unreadable, change what `go list` prints, and allow cached results.
-    flag = f"\"-exec='{hooks / 'shell/go-exec.sh'}'\""
+    hook = str(hooks / "shell/go-exec.sh")
+    # An old Go, such as 1.19, refuses quotes in GOFLAGS.
+    flag = f"\"-exec='{hook}'\"" if " " in hook else f"-exec={hook}"
     return {"GOFLAGS": f"{flags} {flag}".strip(), "LEVERLAB_GO_FLAG": flag, "LEVERLAB_GO_EXEC": "".join(own[-1:])}
 
 
@@ -46,8 +48,10 @@ def outcomes(lines: Iterable[str], framed: bool) -> tuple[list[tuple[str, Outcom
     running: dict[str, int] = {}
     ended = False
     for line in lines:
-        # A frame may follow text that a test printed without a newline.
-        event = EVENT.fullmatch(line.rpartition(FRAME)[2]) if FRAME in line or not framed else None
+        # An event may follow text that a test printed without a newline.
+        if not framed:
+            line = re.sub(r"(?=--- |=== )|^", FRAME, line)
+        event = EVENT.fullmatch(line.rpartition(FRAME)[2]) if FRAME in line else None
         if not event:
             continue
         if event[1]:

@@ -9,6 +9,7 @@ const { random } = Math;
 class Journal {
   #run = `${process.pid} ${process.hrtime.bigint()} ${random()}`;
   #keys = new Map();
+  #unwritten = "";
 
   constructor(folder, framework) {
     this.folder = folder;
@@ -43,12 +44,18 @@ class Journal {
   #write(event) {
     // UTF-8 cannot hold half a surrogate pair, and the reader refuses an escaped one.
     const line = stringify(event, (_, value) => (typeof value === "string" ? Buffer.from(value).toString() : value));
+    this.#unwritten += `${line}\n`;
+    this.flush();
+  }
+
+  flush() {
     try {
       const descriptor = openSync(`${this.folder}/journal`, "a");
-      writeSync(descriptor, `${line}\n`);
+      writeSync(descriptor, this.#unwritten);
+      this.#unwritten = "";
       closeSync(descriptor);
     } catch {
-      // The result goes missing, which is no pass, and the tests go on.
+      // A test has put a fake file system in place. The next write tries again.
     }
   }
 }

@@ -57,6 +57,7 @@ class Recorder {
     }
     runner.once("end", () => {
       recorders.delete(this.mocha);
+      this.journal.flush();
       this.journal.release();
     });
   }

@@ -3,14 +3,15 @@
 import importlib
 import sys
 
-importlib.import_module("leverlab_hooks").install()
+if sys.version_info >= (3, 8):  # noqa: UP036 - a build step may start any Python, even 2.7
+    importlib.import_module("leverlab_hooks").install()
 sys.path[:] = [entry for entry in sys.path if not __file__.startswith(entry + "/sitecustomize.py")]
 
 this = sys.modules.pop(__name__)
 try:
     importlib.import_module(__name__)
-except ModuleNotFoundError as error:
-    if error.name != __name__:
+except ImportError as error:
+    if getattr(error, "name", __name__) != __name__:
         raise
 finally:
     sys.modules.setdefault(__name__, this)

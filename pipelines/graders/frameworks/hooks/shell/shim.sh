@@ -16,4 +16,8 @@ if [ -n "$LEVERLAB_RECORDS" ]; then
         go) case $GOFLAGS in *-exec=*) ;; *) export GOFLAGS="$GOFLAGS $LEVERLAB_GO_FLAG" ;; esac ;;
     esac
 fi
+# Under its permission model, Node would refuse to read the hook, and fail.
+case "${shims##*/} $* " in node*" --permission "* | node*" --experimental-permission "*)
+    NODE_OPTIONS=${NODE_OPTIONS#"$LEVERLAB_NODE_OPTION"} ;;
+esac
 exec "${0##*/}" "$@"
