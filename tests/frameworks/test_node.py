@@ -183,6 +183,12 @@ def test_node_with_subtests_a_plain_script_and_a_reporter_of_its_own(project):
     }
 
 
+def test_node_excuses_the_tests_that_a_filter_leaves_out(project):
+    project.write({"a.test.js": IMPORTS["node:test"] + "it('kept', () => {}); describe('d', () => it('b', () => {}));"})
+    run = project.run("node --test --test-name-pattern=kept")
+    assert outcomes(run, "a.test.js::") == {"kept": "passed", "d > b": "excused"}
+
+
 def test_node_still_starts_under_its_permission_model(project):
     project.run("node $(node --help | grep -oEm1 -- '^  --(experimental-)?permission') -p 40+2")
     assert project.status == 0 and "42" in project.output

@@ -41,7 +41,9 @@ function followFile() {
 }
 
 function patch(prototype) {
-  const { createSubtest, postRun } = prototype;
+  // Without isolation, the root test is older than this hook, so the first to come here may be a suite.
+  if (!Object.hasOwn(prototype, "createSubtest")) return patch(Object.getPrototypeOf(prototype));
+  const { createSubtest, postRun, applyFilters } = prototype;
   prototype.createSubtest = function (kind, ...args) {
     // A FileTest stands for another process, which records itself.
     if (kind.name === "FileTest") return createSubtest.call(this, kind, ...args);
@@ -53,12 +55,24 @@ function patch(prototype) {
     return test;
   };
   prototype.postRun = function (...args) {
+    if (this.constructor === prototype.constructor && this.parent) journal ??= Journal.claim(FRAMEWORK);
     // It may start the next test before it returns, and it fails a test whose subtests did not pass.
     if (this.subtests.every(({ passed }) => passed)) record(this, outcomeOf(this));
     const returned = postRun.apply(this, args);
     record(this, outcomeOf(this));
     return returned;
   };
+  // Node 20 skips the tests that a filter leaves out. Later ones drop them, after they were listed here.
+  prototype.applyFilters = function () {
+    applyFilters.call(this);
+    if (this.filtered) leaveOut(this, Boolean(this.filteredByName));
+  };
+}
+
+// The other cause is an `only` elsewhere, which the test itself does not declare.
+function leaveOut(test, byName) {
+  if (test.constructor.name === "Test") journal?.test(test, fileOf(test), titles(test), "skipped", byName);
+  for (const subtest of test.subtests) leaveOut(subtest, byName);
 }
 
 function outcomeOf(test) {
