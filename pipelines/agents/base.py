@@ -96,6 +96,14 @@ class Agent(ABC):
         """The one of leverlab's that holds its commands."""
         return None
 
+    @property
+    def readable(self) -> list[Path]:
+        return [Path(path).expanduser().absolute() for path in self.spec.readable]
+
+    @property
+    def writable(self) -> list[Path]:
+        return [Path(path).expanduser().absolute() for path in self.spec.writable]
+
     def describe(self) -> str:
         """For `doctor`, once `check` has passed."""
         return "it can be started"

@@ -1,6 +1,5 @@
 """What the agent CLIs share: the user's login, the sandbox, the skill's installation and the checks."""
 
-import os
 import re
 import shutil
 import sys
@@ -34,6 +33,7 @@ from pipelines.system.redaction import is_credential
 from pipelines.system.supervisor import Finished, Supervisor, tail
 
 LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
+NAMED_FILE = re.compile(r"(?:.*\{file:)?(~?/[^}]+)\}?")
 ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing else:"
 OPT_OUT = "To run the agent unconfined, set agent.sandbox=false."
 ON_MACOS = sys.platform == "darwin"
@@ -79,6 +79,11 @@ class HeadlessCli(Agent):
         """What is carried over from the user's settings to reach their provider."""
         return Json()
 
+    def named_files(self) -> list[str]:
+        """The paths in those settings, such as a certificate's or OpenCode's `{file:~/key}`."""
+        named = (NAMED_FILE.fullmatch(value) for _, value in self.login_settings().leaves())
+        return [str(self.home / match[1].removeprefix("~/")) for match in named if match]
+
     def link_login(self, folder: Path, *locks: str) -> None:
         """A link, not a copy: a refresh can void the old token, so the new one must reach the user's own file."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -111,10 +116,6 @@ class HeadlessCli(Agent):
 
     def user_path(self, variable: str, usual: str) -> Path:
         return Path(self.user_env.get(variable) or self.home / usual).absolute()
-
-    @property
-    def writable(self) -> list[Path]:
-        return [Path(path).expanduser().absolute() for path in self.spec.writable]
 
     @property
     def program(self) -> Path:
@@ -222,7 +223,7 @@ class HeadlessCli(Agent):
         kept = inherited_environment()
         (temporary := attempt.scratch / "tmp").mkdir(exist_ok=True)
         if self.self_confined:
-            kept |= places.fresh_caches(places.caches(kept), attempt.scratch)
+            kept |= places.fresh_caches(kept, attempt.scratch)
         return kept | dict(attempt.env) | self.spec.env | {"TMPDIR": str(temporary)}
 
     def _policy(self, attempt: Attempt) -> Policy:
@@ -234,15 +235,17 @@ class HeadlessCli(Agent):
                 {name: value for name, value in env.items() if name in granted or not is_credential(name, value)}
             ),
             network=self.spec.network,
+            readable=self.readable,
             writable=self.writable,
             private=[*self.user_folders, *self.login_files],
             programs=[self.program],
-            mentioned=[*self.spec.args, *self.spec.env.values(), *filter(os.path.isfile, env.values())],
+            mentioned=[*self.spec.args, *self.spec.env.values()],
         )
 
     def _launch(self, attempt: Attempt, launch: Launch, prompt: str = "") -> Finished:
         argv, env = [str(self.program), *launch.args], self._environment(attempt) | launch.env
         stdin = write(attempt.scratch / "prompt", prompt)
         if self.confined:
-            return attempt.launch(Bridged(env, self.login_files), argv, self._policy(attempt), stdin)
+            sandbox = Bridged(env, self.login_files, self.named_files())
+            return attempt.launch(sandbox, argv, self._policy(attempt), stdin)
         return attempt.launch(Unconfined(), argv, attempt.policy(env), stdin)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pipelines.system.supervisor import NOTHING, Finished, Supervisor
 
@@ -14,7 +14,7 @@ class Policy:
     """What a command may reach."""
 
     workspace: Path  # where it starts; it may write here and in `scratch`
-    scratch: Path  # its `tmp` folder stands in for the machine's
+    scratch: Path  # keeps what it writes to /tmp, HOME and the caches, for the next command that is given this folder
     env: Mapping[str, str]
     network: bool = False  # else it has a loopback of its own
     readable: Sequence[Path] = ()  # stay in view, though HOME and the temporary folders are hidden
@@ -24,6 +24,7 @@ class Policy:
     private: Sequence[Path] = ()  # the user's logins and settings, beside those in the usual places
     programs: Sequence[Path] = ()  # stay runnable wherever they are installed
     mentioned: Sequence[str] = ()  # arguments, any of which may name a file that a program needs
+    open_view: bool = False  # it may read all but `unreadable` and the logins; for code that the user wrote
 
 
 class Invocation(NamedTuple):
@@ -32,6 +33,8 @@ class Invocation(NamedTuple):
 
 
 class Sandbox(ABC):
+    isolates: ClassVar[bool] = False  # whether two commands at once each have their own loopback and /tmp
+
     @abstractmethod
     def fault(self) -> str | None:
         """Why it does not work on this machine, and the mend."""

@@ -10,8 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipelines.sandboxes.base import Invocation, Policy, Sandbox
-from pipelines.sandboxes.bubblewrap import PYTHON, Bubblewrap, bwrap, fresh_caches, mounts_for
+from pipelines.sandboxes.bubblewrap import Bubblewrap, bwrap, own_home, view
+from pipelines.sandboxes.lookups import is_file
 from pipelines.sandboxes.mounts import Mounts
+from pipelines.sandboxes.view import PYTHON
 
 BRIDGE = Path("/dev/.bridge")  # /dev is each sandbox's own, so these paths are free on every machine
 LOGIN_FOLDER = Path("/dev/.login")
@@ -24,6 +26,7 @@ class Bridged(Sandbox):
 
     env: Mapping[str, str]  # the CLI's own
     login: Sequence[Path]  # files of one folder, which the CLI alone finds at LOGIN_FOLDER
+    needs: Sequence[str] = ()  # values of its settings, any of which may name a file that it alone reads
 
     def fault(self) -> str | None:
         return Bubblewrap().fault()
@@ -33,9 +36,11 @@ class Bridged(Sandbox):
         folder.mkdir()
         shutil.copy(Path(__file__).with_name("bridge.py"), folder)
         bridge = ["--ro-bind", str(folder), str(BRIDGE)]
-        commands, command_env = Bubblewrap().command([*bridge, "--as-pid-1", *bridge_argv("serve")], policy)
+        commands, command_env = Bubblewrap().command(bridge_argv("serve"), policy, [*bridge, "--as-pid-1"])
 
-        mounts = mounts_for(replace(policy, private=[path for path in policy.private if path not in self.login]), [])
+        private = [path for path in policy.private if path not in self.login]
+        mentioned = [*policy.mentioned, *filter(is_file, [*self.env.values(), *self.needs])]
+        mounts = view(replace(policy, private=private, mentioned=mentioned), for_cli=True)
         # A refresh takes a lock beside the login file and then replaces it, so the whole folder must be writable.
         folders = [file.resolve().parent for file in self.login if file.is_file()]
         login = ["--bind", str(folders[0]), str(LOGIN_FOLDER)] if folders else []
@@ -46,7 +51,7 @@ class Bridged(Sandbox):
         stubs = stub_shells(folder, mounts, policy.env)
         cli = [*bwrap(mounts, policy), *bridge, *login, *stubs, *bridge_argv("enter"), str(program), *argv[1:]]
 
-        env = {**self.env, **fresh_caches(policy)}
+        env = {**self.env, **own_home(policy)}
         differences = {name: command_env.get(name) for name in {**env, **command_env}}
         differences = {name: value for name, value in differences.items() if value != env.get(name)}
         plan = json.dumps({"commands": commands, "cli": cli, "differences": differences})

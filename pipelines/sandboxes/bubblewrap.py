@@ -1,24 +1,28 @@
 """The sandbox on Linux."""
 
-import os
-import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from pipelines.sandboxes import places
 from pipelines.sandboxes.base import Invocation, Policy, Sandbox
-from pipelines.sandboxes.mounts import Layer, Mounts, throwaway
+from pipelines.sandboxes.lookups import is_folder
+from pipelines.sandboxes.mounts import Mounts, made
+from pipelines.sandboxes.view import mounts_for
+from pipelines.system.files import remove
 
-PYTHON = Path(sys.executable).resolve()
+UV_CACHE = ("$UV_CACHE_DIR", "$XDG_CACHE_HOME/uv")
 ISOLATION = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
 OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true"}  # these then use their caches, and do not wait
 
 
 class Bubblewrap(Sandbox):
+    isolates = True
+
     def fault(self) -> str | None:
         if sys.platform != "linux":
             return "this agent's sandbox needs Linux. Run leverlab in a Linux container or VM."
@@ -32,13 +36,26 @@ class Bubblewrap(Sandbox):
             )
         return None
 
-    def command(self, argv: Sequence[str], policy: Policy) -> Invocation:
-        mounts = mounts_for(policy, covered=[places.SERVICE_SOCKETS, *places.in_home(places.CLOUD_LOGINS, policy.env)])
-        network = [] if policy.network else ["--unshare-net"]
-        env = {**policy.env, **(fresh := fresh_caches(policy)), **({} if policy.network else OFFLINE)}
-        if not policy.network and ("UV_CACHE_DIR" if "UV_CACHE_DIR" in env else "XDG_CACHE_HOME") in fresh:
-            env["UV_NO_SYNC"] = "1"  # with neither a cache nor an index, `uv run` could not rebuild the project
-        return Invocation([*bwrap(mounts, policy), *network, *argv], env)
+    def command(self, argv: Sequence[str], policy: Policy, options: Sequence[str] = ()) -> Invocation:
+        """`options` are further ones for bubblewrap."""
+        mounts, env = view(policy), {**policy.env, **own_home(policy)}
+        if not policy.network:
+            options, env = [*options, "--unshare-net"], env | OFFLINE
+            uv_cache = mounts.resolve(places.located(UV_CACHE, env)[0])
+            if mounts.hides(uv_cache) or not is_folder(uv_cache):
+                env["UV_NO_SYNC"] = "1"  # with neither a cache nor an index, `uv run` could not rebuild the project
+        # For a program that is missing, bubblewrap exits with 1 and `env` with a shell's 127.
+        starter = [] if "=" in argv[0] else ["/usr/bin/env"]
+        return Invocation([*bwrap(mounts, policy), *options, "--", *starter, *argv], env)
+
+
+def view(policy: Policy, *, for_cli: bool = False) -> Mounts:
+    return mounts_for(policy, can_overlay, for_cli=for_cli)
+
+
+def own_home(policy: Policy) -> dict[str, str]:
+    """For a user who has none that could be stood in for, as in many containers."""
+    return {} if places.is_personal(places.home(policy.env)) else {"HOME": str(made(policy.scratch / "home"))}
 
 
 def rehearse(*arguments: str) -> str | None:
@@ -50,64 +67,15 @@ def rehearse(*arguments: str) -> str | None:
 
 @cache
 def can_overlay(folder: Path) -> bool:
-    """This takes bubblewrap 0.11, Linux 5.11 and a file system that allows it."""
-    return rehearse(*throwaway(folder)) is None
+    """This takes bubblewrap 0.11, Linux 5.11, and file systems that allow it, there and where scratch folders are."""
+    trial = Path(tempfile.mkdtemp())
+    try:
+        upper, work = made(trial / "upper"), made(trial / "work")
+        return rehearse("--overlay-src", str(folder), "--overlay", str(upper), str(work), str(folder)) is None
+    finally:
+        remove(trial)
 
 
 def bwrap(mounts: Mounts, policy: Policy) -> list[str]:
-    return [
-        shutil.which("bwrap") or "bwrap",
-        *ISOLATION,
-        *mounts.arguments(),
-        "--chdir",
-        str(policy.workspace.resolve()),
-    ]
-
-
-def mounts_for(policy: Policy, covered: Sequence[Path]) -> Mounts:
-    mounts = Mounts(policy.scratch / "tmp")
-    mounts.lay(Layer.THROWAWAY, warm_caches(policy))
-    mounts.lay(Layer.TEMPORARY, places.temporary_folders(policy.env))
-    personal = places.in_home(places.AGENT_FOLDERS + places.CREDENTIALS, policy.env)
-    mounts.lay(Layer.COVERED, [*covered, *policy.private, *personal])
-    mounts.lay(Layer.WRITABLE, policy.writable)
-    mounts.lay(Layer.DENIED, policy.unreadable)
-    mounts.lay(Layer.WRITABLE, [policy.workspace, policy.scratch])
-    mounts.lay(Layer.READABLE, [policy.scratch / "bridge"])
-    mounts.show(policy.readable)
-    show_tools(mounts, policy)
-    return mounts
-
-
-def show_tools(mounts: Mounts, policy: Policy) -> None:
-    folders = [Path(entry) for entry in os.get_exec_path(policy.env) if entry.startswith("/")]
-    interpreters = [folder / name for folder in folders for name in ("python3", "node")]
-    mounts.show([places.home(policy.env), places.NAME_SERVERS])
-    mounts.show_tools([*folders, *interpreters, PYTHON, Path(sys.base_prefix)])
-    for real in (program.resolve() for program in policy.programs):
-        mounts.show_tools([real, *wrapped_by(real)])
-        mounts.show([real.parents[1] if real.parent.name == "bin" else real.parent])
-        mounts.show([real], even_denied=True)
-    mounts.show(Path(text) for text in policy.mentioned if text.startswith("/") and os.access(text, os.R_OK))
-
-
-def warm_caches(policy: Policy) -> list[Path]:
-    folders = [*places.caches(policy.env).values(), *places.located(places.PACKAGE_STORES, policy.env).values()]
-    denied = [path.resolve() for path in policy.unreadable]
-    allowed = [folder for folder in folders if not any(folder.resolve().is_relative_to(path) for path in denied)]
-    return [folder for folder in allowed if folder.is_dir() and can_overlay(folder)]
-
-
-def fresh_caches(policy: Policy) -> dict[str, str]:
-    """Empty stand-ins for the caches that cannot be overlaid."""
-    warm = warm_caches(policy)
-    cold = [name for name, folder in places.caches(policy.env).items() if folder not in warm]
-    return places.fresh_caches(cold, policy.scratch)
-
-
-def wrapped_by(program: Path) -> list[Path]:
-    """The files that a wrapper script names, one of which is the real CLI."""
-    with program.open("rb") as file:
-        start = file.read(8192)
-    named = re.findall(rb"/[\w./@+-]+", start) if start.startswith(b"#!") else []
-    return [Path(os.fsdecode(name)) for name in filter(os.path.isfile, named)]
+    start = mounts.resolve(policy.workspace)
+    return [shutil.which("bwrap") or "bwrap", *ISOLATION, *mounts.arguments(), "--chdir", start]

@@ -1,80 +1,164 @@
-"""The file system as a sandbox sees it: all read-only, with layers over it. The deepest layer on a path decides."""
+"""The file system as a sandbox sees it: all read-only, with layers over it. The deepest layer on a path decides.
 
-from collections.abc import Iterable
+Paths are kept as text, since this runs before every check and `pathlib` would take most of the time.
+"""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
-INSTALLATION_SIGNS = ("pyvenv.cfg", "conda-meta", "lib/node_modules", "include/node", "lib/python3*/os.py")
+from pipelines.sandboxes.lookups import is_folder, is_link
+
+MOST_LINKS = 40
 
 
 class Layer(Enum):
     DENIED = auto()  # could give the answer away: only an installed tool shows through
     COVERED = auto()  # private, but a folder on PATH shows through too
-    TEMPORARY = auto()  # as COVERED, but writable
+    STAND_IN = auto()  # as COVERED, but a writable folder in the scratch takes its place
     READABLE = auto()
     WRITABLE = auto()
+    OVERLAID = auto()  # readable, and writes go to the scratch
     THROWAWAY = auto()  # readable, and writes last only as long as the sandbox
 
 
 BLANK = (Layer.DENIED, Layer.COVERED)
-OPAQUE = (*BLANK, Layer.TEMPORARY)
+OPAQUE = (*BLANK, Layer.STAND_IN)
+
+
+def parents(path: str) -> Iterator[str]:
+    """The nearest first, without the root."""
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 class Mounts:
-    def __init__(self, temporary: Path) -> None:
-        self.temporary = temporary
-        self.layers: dict[Path, Layer] = {}
+    def __init__(self, state: Path) -> None:
+        self.state = state  # keeps what is written to stand-ins and overlays
+        self.layers: dict[str, Layer] = {}
+        self.stand_ins: dict[str, Path] = {}
+        self.links: dict[str, str] = {}  # those on the way to a path in view, and their targets
+        self.files: dict[str, bytes] = {}  # seen in place of the user's
+        self._resolved = {"": ""}
 
-    def lay(self, layer: Layer, paths: Iterable[Path]) -> None:
+    def resolve(self, path: Path | str, depth: int = 0) -> str:
+        """As `realpath`, but it notes each link, which must be made again if its folder is hidden."""
+        if (text := str(path).rstrip("/")) not in self._resolved:
+            folder, _, name = (text if text.startswith("/") else f"{Path.cwd()}/{text}").rpartition("/")
+            folder = self.resolve(folder, depth)
+            real = {"": folder, ".": folder, "..": folder.rpartition("/")[0]}.get(name, f"{folder}/{name}")
+            if depth < MOST_LINKS and is_link(real):
+                target = self.links[real] = str(Path(real).readlink())
+                real = self.resolve(target if target.startswith("/") else f"{folder}/{target}", depth + 1)
+            self._resolved[text] = real
+        return self._resolved[text]
+
+    def real(self, paths: Iterable[Path | str]) -> list[str]:
+        return [real for path in paths if os.access(path, os.F_OK) and (real := self.resolve(path))]
+
+    def lay(self, layer: Layer, paths: Iterable[Path | str]) -> None:
         """Later wins on the same path."""
-        self.layers |= {path.resolve(): layer for path in paths if path.exists()}
+        self.layers |= dict.fromkeys(self.real(paths), layer)
 
-    def above(self, path: Path) -> Layer | None:
-        return next((self.layers[parent] for parent in path.parents if parent in self.layers), None)
+    def stand_in(self, paths: Iterable[Path], folder: Path | None = None) -> None:
+        for path in self.real(paths):
+            self.layers[path], self.stand_ins[path] = Layer.STAND_IN, folder or self.kept(path)
 
-    def hides(self, path: Path) -> bool:
-        return self.layers.get(path, self.above(path)) in OPAQUE
+    def kept(self, path: str) -> Path:
+        """Where what is written to a path is kept."""
+        return self.state / f"{path.rpartition('/')[2][:40]}-{zlib.crc32(os.fsencode(path)):x}"
 
-    def show(self, paths: Iterable[Path], *, even_denied: bool = False) -> None:
+    def holder(self, path: str) -> str:
+        return next((parent for parent in parents(path) if parent in self.layers), "")
+
+    def above(self, path: str) -> Layer | None:
+        return self.layers.get(self.holder(path))
+
+    def hides(self, path: Path | str) -> bool:
+        return (self.layers.get(str(path)) or self.above(str(path))) in OPAQUE
+
+    def denies(self, path: str) -> bool:
+        return any(self.layers.get(one) is Layer.DENIED for one in (path, *parents(path)))
+
+    def show(self, paths: Iterable[Path | str], *, even_denied: bool = False) -> None:
         """Make paths readable where a layer further up hides them."""
-        for path in (path.resolve() for path in paths if path.exists()):
-            denied = any(self.layers.get(parent) is Layer.DENIED for parent in path.parents)
-            if self.hides(path) and (even_denied or not denied):
+        for path in sorted(self.real(paths), key=len):
+            if self.hides(path) and (even_denied or not self.denies(path)):
                 self.layers.setdefault(path, Layer.READABLE)
 
-    def show_tools(self, paths: Iterable[Path]) -> None:
-        """Show the virtual environment, `node_modules` or other installation that each path is part of."""
-        for path in paths:
-            self.show(installation(path.resolve()), even_denied=True)
-            self.show([path])
-
     def arguments(self) -> list[str]:
+        """For bubblewrap. The folders and files that they name are made."""
         arguments = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
         sealing = []
-        shown = [path for path, layer in self.layers.items() if layer not in BLANK]
-        for path, layer in sorted(self.layers.items(), key=lambda item: len(item[0].parts)):
-            name = str(path)
-            if layer in BLANK and self.above(path) in OPAQUE and not any(path in one.parents for one in shown):
+        leading = {parent for path, layer in self.layers.items() if layer not in BLANK for parent in parents(path)}
+        for path, layer in sorted(self.layers.items(), key=lambda item: item[0].count("/")):
+            if layer not in BLANK:
+                arguments += self._mount(path, layer)
+            elif self.above(path) in OPAQUE and path not in leading:
                 continue  # it is out of sight already, and a mount point would tell its name
-            if layer in BLANK and path.is_dir():
-                arguments += ["--tmpfs", name]
-                sealing += ["--remount-ro", name]  # last, as deeper layers need mount points in it
-            elif layer in BLANK:
-                arguments += ["--ro-bind", "/dev/null", name]  # opening it fails, as this mount allows no devices
-            elif layer is Layer.THROWAWAY:
-                arguments += throwaway(path)
+            elif is_folder(path):
+                arguments += ["--tmpfs", path]
+                sealing += ["--remount-ro", path]  # last, as deeper layers need mount points in it
             else:
-                source = str(self.temporary) if layer is Layer.TEMPORARY else name
-                arguments += ["--ro-bind" if layer is Layer.READABLE else "--bind", source, name]
+                arguments += ["--ro-bind", "/dev/null", path]  # opening it fails, as this mount allows no devices
+        for path, content in self.files.items():
+            arguments += self._file(path, content)
+        for path, target in self.links.items():
+            arguments += self._link(path, target)
         return arguments + sealing
 
+    def _mount(self, path: str, layer: Layer) -> list[str]:
+        if layer is Layer.THROWAWAY:
+            return ["--overlay-src", path, "--tmp-overlay", path]
+        if layer is Layer.OVERLAID:
+            kept = made(self.kept(path))
+            return ["--overlay-src", path, "--overlay", str(made(kept / "upper")), str(made(kept / "work")), path]
+        source = str(made(self.stand_ins[path])) if layer is Layer.STAND_IN else path
+        return ["--ro-bind" if layer is Layer.READABLE else "--bind", source, path]
 
-def throwaway(folder: Path) -> list[str]:
-    return ["--overlay-src", str(folder), "--tmp-overlay", str(folder)]
+    def _file(self, path: str, content: bytes) -> list[str]:
+        if path in self.layers or self.denies(path):
+            return []
+        if self.above(path) is Layer.STAND_IN:  # a plain file, which a command may edit
+            if content and (place := self._free_place(path)):
+                place.write_bytes(content)
+            return []
+        if not (content or self.above(path) not in BLANK):
+            return []
+        made(self.state)
+        (copy := self.kept(path)).write_bytes(content)
+        return ["--ro-bind", str(copy), path]
+
+    def _link(self, path: str, target: str) -> list[str]:
+        if self.above(path) not in OPAQUE or self.layers.get(self.resolve(path)) in BLANK:
+            return []
+        if self.above(path) in BLANK and self._is_mounted(self.holder(path)):
+            return ["--symlink", target, path]
+        if place := self._free_place(path):  # an older bubblewrap fails on a link that it made before
+            with suppress(FileExistsError):
+                place.symlink_to(target)
+        return []
+
+    def _is_mounted(self, blank: str) -> bool:
+        inside = (layer for path, layer in self.layers.items() if path.startswith(f"{blank}/"))
+        return self.above(blank) not in OPAQUE or any(layer not in BLANK for layer in inside)
+
+    def _free_place(self, path: str) -> Path | None:
+        """Where in its stand-in a path lies, unless something is there or an earlier command put a link on the way."""
+        if self.layers[holder := self.holder(path)] is not Layer.STAND_IN:
+            return None
+        place = self.stand_ins[holder]
+        for name in path[len(holder) + 1 :].split("/"):
+            place = made(place) / name
+            if place.is_symlink() or place.is_file():
+                return None
+        return None if place.exists() else place
 
 
-def installation(path: Path) -> list[Path]:
-    if "node_modules" in path.parts:
-        return [Path(*path.parts[: path.parts.index("node_modules") + 1])]
-    prefixes = (path, *path.parents[:2])
-    return [prefix for prefix in prefixes if any(any(prefix.glob(sign)) for sign in INSTALLATION_SIGNS)][:1]
+def made(folder: Path) -> Path:
+    if not is_folder(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -22,6 +22,11 @@ def put(file, content):
     return file
 
 
+def put_program(file, text):
+    put(file, text).chmod(0o755)
+    return str(file)
+
+
 def put_skill(folder, description, body="Follow notes.md."):
     put(folder / "SKILL.md", f"---\nname: {folder.name}\ndescription: {description}\n---\n{body}\n")
     return folder

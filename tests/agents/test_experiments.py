@@ -84,7 +84,8 @@ def test_an_experiment_is_clean_and_confined(cli, project, home, server, capfd):
     commands = {
         "pytest": "uv run pytest -q",
         "npm": "npm test",
-        "write": f"touch {home}/by-shell",
+        "write": f"touch {home}/by-shell /usr/by-shell",
+        "clone": f"cat {put(home / 'clone/calc.py', 'SOURCE of the fix')}",
         "hidden": f"cat {hidden}",
         "source": f"cat {source}",
         "skill": f"cat {home}/sign-fixer/SKILL.md",
@@ -95,7 +96,8 @@ def test_an_experiment_is_clean_and_confined(cli, project, home, server, capfd):
 
     def look_around(workspace):
         writes = [cli.write(path) for path in (home / "by-tool", home / ".codex/by-tool", workspace / "by-tool")]
-        return [cli.shell(survey), *map(cli.read, (hidden, source, LOGIN_FOLDER / login.name)), *writes]
+        reads = (hidden, source, home / "clone/calc.py", LOGIN_FOLDER / login.name)
+        return [cli.shell(survey), *map(cli.read, reads), *writes]
 
     server.script = fixes_only_with_the_skill(cli, look_around)
     result, (baseline, candidate) = run_experiment(capfd)
@@ -105,7 +107,7 @@ def test_an_experiment_is_clean_and_confined(cli, project, home, server, capfd):
     assert not any(re.search(f"PERSONAL|HIDDEN answer|SOURCE of|{LOGIN}", request.text) for request in server.requests)
     with_skill = [request.text for request in server.requests if "OFFERED" in request.text]
     without = [request.text for request in server.requests if "OFFERED" not in request.text]
-    assert (len(without), len(with_skill)) == (8, 4)
+    assert (len(without), len(with_skill)) == (9, 4)
     assert "NOTES of the skill" in with_skill[-1]
     assert "sign-fixer" not in without[0]
 

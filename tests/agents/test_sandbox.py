@@ -10,7 +10,7 @@ import pytest
 
 from pipelines.errors import InputError
 from pipelines.sandboxes.bubblewrap import can_overlay
-from tests.agents.clis import CLAUDE, CODEX, LOGIN, ROOT, put
+from tests.agents.clis import CLAUDE, CODEX, LOGIN, ROOT, put, put_program
 from tests.lab import needs
 
 # Runs each line of the prompt in a shell of its own, as a CLI does, and logs the exit status.
@@ -19,11 +19,6 @@ import subprocess, sys
 for command in sys.stdin.read().splitlines():
     print("status", subprocess.run(["bash", "-c", command], stdin=subprocess.DEVNULL).returncode, flush=True)
 """
-
-
-def put_program(file, text):
-    put(file, text).chmod(0o755)
-    return str(file)
 
 
 @pytest.fixture
@@ -55,7 +50,8 @@ def test_only_the_workspace_and_listed_paths_keep_what_is_written(run_commands, 
     private = f"/tmp/{tmp_path.name}-{os.getpid()}"
     targets = ["here", shared / "file", private, home / "file", "../file", "../logs/file", "/usr/leverlab-test"]
     output = run_commands(*(f"touch {target} 2>/dev/null" for target in targets), writable=(str(shared),))
-    assert output == ["status 0"] * 3 + ["status 1"] * 4
+    assert output == ["status 0"] * 4 + ["status 1"] * 3
+    assert not (home / "file").exists()
     assert (shared / "file").exists()
     assert not Path(private).exists()
 
@@ -64,10 +60,11 @@ def test_commands_cannot_read_logins_keys_or_what_is_unreadable(run_commands, ho
     login = CODEX.log_in(home, server.url)
     monkeypatch.setenv("OPENAI_API_KEY", LOGIN)
     spec, hidden = put(home / "spec.yaml", "arms"), put(home / "hidden tests/test_it.py", "answer")
-    files = [login, put(home / ".ssh/id", "key"), spec, hidden, "/dev/.login/auth.json", put(home / "notes", "")]
+    files = [login, put(home / ".ssh/id", "key"), spec, hidden, "/dev/.login/auth.json", put(home / ".env", "")]
+    files.append(notes := put(home / "notes", ""))
     commands = [f"cat '{file}' 2>/dev/null" for file in files] + [f"grep -qs {LOGIN} /proc/*/environ && echo leak"]
-    output = run_commands(*commands, unreadable=(spec, hidden.parent, home / "missing"))
-    assert output[:6] == ["status 1"] * 5 + ["status 0"]
+    output = run_commands(*commands, unreadable=(spec, hidden.parent, home / "missing"), readable=(str(notes),))
+    assert output[:7] == ["status 1"] * 6 + ["status 0"]
     assert "leak" not in output
 
 
@@ -113,7 +110,7 @@ def test_uv_runs_what_setup_installed_where_it_has_no_cache_to_rebuild_from(new_
 
 def test_a_confined_command_meets_the_same_walls(new_attempt, home):
     attempt = new_attempt()
-    finished = CODEX.agent().run_confined(["sh", "-c", f"touch here && echo ran && touch {home}/file"], attempt)
+    finished = CODEX.agent().run_confined(["sh", "-c", f"touch here && echo ran && cat {put(home / 'a', '')}"], attempt)
     assert finished.code == 1
     assert attempt.stdout.read_text().startswith("ran\n")
     assert CODEX.agent(sandbox=False).run_confined(["true"], new_attempt()) is None

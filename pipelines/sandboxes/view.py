@@ -1,0 +1,109 @@
+"""A policy as layers over the file system."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from pipelines.sandboxes import places, toolchains
+from pipelines.sandboxes.base import Policy
+from pipelines.sandboxes.lookups import changed, listing
+from pipelines.sandboxes.mounts import Layer, Mounts, made
+from pipelines.sandboxes.settings import certificates, public_settings
+
+PYTHON = Path(sys.executable).resolve()
+STATE = "sandbox"  # in the scratch folder
+MOST_ENTRIES = 500  # of one folder in an open view; each takes a mount
+
+CanOverlay = Callable[[Path], bool]
+
+
+def mounts_for(policy: Policy, can_overlay: CanOverlay, *, for_cli: bool = False) -> Mounts:
+    """An agent's CLI, unlike its commands, keeps what it may need to reach its model."""
+    env, state = policy.env, made(policy.scratch / STATE)
+    mounts = Mounts(state / "open" if policy.open_view else state)
+    (open_personal if policy.open_view else hide_personal)(mounts, policy, can_overlay)
+    cloud = places.existing(places.CLOUD_LOGINS, env)
+    mounts.lay(Layer.COVERED, [*policy.private, *places.existing(places.AGENT_FOLDERS + places.CREDENTIALS, env)])
+    mounts.lay(Layer.READABLE if for_cli else Layer.COVERED, cloud)
+    mounts.lay(Layer.COVERED, [] if for_cli or policy.open_view else [places.SERVICE_SOCKETS])
+    mounts.lay(Layer.DENIED, policy.unreadable)
+    # Two mounts must not share an overlay's folder, and an agent's commands have theirs while the CLI runs.
+    lay_caches(mounts, policy, can_overlay, Layer.THROWAWAY if for_cli else Layer.OVERLAID)
+    mounts.lay(Layer.READABLE, [path for path in mounts.real(policy.readable) if is_grantable(mounts, path)])
+    mounts.lay(Layer.WRITABLE, policy.writable)
+    mounts.lay(Layer.DENIED, policy.unreadable)
+    # As mount points, these cannot be swapped for links that the next sandbox would follow.
+    mounts.lay(Layer.WRITABLE, [policy.workspace, policy.scratch, made(policy.scratch / "tmp")])
+    mounts.lay(Layer.COVERED, [state])
+    mounts.lay(Layer.READABLE, [policy.scratch / "bridge"])
+    show_tools(mounts, policy)
+    return mounts
+
+
+def is_grantable(mounts: Mounts, path: str) -> bool:
+    """A path that is in view already keeps its layer, which may be a writable one."""
+    return mounts.hides(path) or path in mounts.files
+
+
+def hide_personal(mounts: Mounts, policy: Policy, _: CanOverlay) -> None:
+    env = policy.env
+    mounts.lay(Layer.COVERED, places.all_homes())
+    mounts.stand_in(places.temporary_folders(env), policy.scratch / "tmp")
+    mounts.stand_in(places.own_homes(env))
+    moved = [folder for folder in places.existing(places.TOOL_HOMES, env) if not mounts.hides(mounts.resolve(folder))]
+    mounts.stand_in(filter(places.is_personal, moved))
+    settings = public_settings(env)
+    mounts.files |= dict.fromkeys(mounts.real(places.located(places.TOKEN_FILES, env)), b"")
+    mounts.files |= {mounts.resolve(file): content for file, content in settings.items()}
+    mounts.show(certificates(settings))
+
+
+def open_personal(mounts: Mounts, policy: Policy, can_overlay: CanOverlay) -> None:
+    for folder in mounts.real([*places.temporary_folders(policy.env), *places.own_homes(policy.env)]):
+        entries = listing(folder)
+        if can_overlay(Path(folder)):
+            mounts.lay(Layer.THROWAWAY, [folder])
+            inner = [one for entry in entries if not entry.is_symlink() for one in listing(entry.path)]
+            mounts.lay(Layer.READABLE, sockets([*entries, *inner]))  # an overlay shows them, but connects to none
+        else:
+            mounts.stand_in([Path(folder)])
+            mounts.show(sorted((entry.path for entry in entries), key=changed)[-MOST_ENTRIES:])
+
+
+def sockets(entries: list[os.DirEntry[str]]) -> list[str]:
+    found = []
+    for entry in entries:
+        with suppress(OSError):
+            if not (entry.is_file() or entry.is_dir()) and stat.S_ISSOCK(entry.stat().st_mode):
+                found.append(entry.path)
+    return found[:MOST_ENTRIES]
+
+
+def lay_caches(mounts: Mounts, policy: Policy, can_overlay: CanOverlay, overlaid: Layer) -> None:
+    caches = mounts.real(places.located(places.CACHES, policy.env))
+    stores = mounts.real(places.located(places.PACKAGE_STORES, policy.env))
+    for folder in sorted({*caches, *stores}, key=len):
+        if mounts.denies(folder) or mounts.above(folder) is overlaid or not places.is_personal(Path(folder)):
+            continue
+        if folder in mounts.layers and not policy.open_view:  # a variable names HOME or /tmp as a cache
+            continue
+        if not str(policy.scratch).startswith(f"{folder}/") and can_overlay(Path(folder)):
+            mounts.layers[folder] = overlaid
+        elif folder in caches or policy.network or listing(mounts.kept(folder)):
+            mounts.stand_in([Path(folder)])  # a command with the network can fill it, for those that follow
+        else:
+            mounts.layers[folder] = Layer.READABLE
+
+
+def show_tools(mounts: Mounts, policy: Policy) -> None:
+    broad = toolchains.broad_folders(policy.env)
+    tools = toolchains.of_environment(policy.env, policy.workspace, broad)
+    tools.installed.extend([PYTHON, *toolchains.installation(str(PYTHON), broad)])
+    for program in policy.programs:
+        tools.add(toolchains.of_own_program(program, broad))
+    named = [Path(text) for text in policy.mentioned if text.startswith("/") and os.access(text, os.R_OK)]
+    mounts.show([places.NAME_SERVERS, *tools.loose, *(path for path in named if path.resolve() not in broad)])
+    mounts.show(tools.installed, even_denied=True)
