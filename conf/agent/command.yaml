@@ -5,5 +5,9 @@ model: null
 bin: null
 args: []
 env: {}
+sandbox: false
+network: false
+readable: []
+writable: []
 argv: []
 skills_dir: .agents/skills

@@ -2,19 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from msgspec import Struct
 
 from conf.schema import AgentSpec
+from pipelines.errors import InputError
 from pipelines.sandboxes import Policy, Sandbox
 from pipelines.system.environment import user_environment
 from pipelines.system.redaction import secret_values
 from pipelines.system.supervisor import NOTHING, Finished, Supervisor
 from scorers.layout import STDERR_FILE, STDOUT_FILE
 from scorers.trial import Status
+
+OPT_OUT = "To run the agent unconfined, set agent.sandbox=false."
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,17 @@ class Agent(ABC):
     @property
     def writable(self) -> list[Path]:
         return [Path(path).expanduser().absolute() for path in self.spec.writable]
+
+    def policy(self, attempt: Attempt, env: Mapping[str, str]) -> Policy:
+        """The attempt's, opened as far as the agent block says."""
+        return replace(attempt.policy(env), network=self.spec.network, readable=self.readable, writable=self.writable)
+
+    def check_sandbox(self) -> None:
+        for key, paths in (("readable", self.readable), ("writable", self.writable)):
+            if missing := [path for path in paths if not path.exists()]:
+                raise InputError(f"agent.{key}: {missing[0]} does not exist. Create it, or take it off the list.")
+        if self.sandbox and (fault := self.sandbox.fault()):
+            raise InputError(f"{fault} {OPT_OUT}")
 
     def describe(self) -> str:
         """For `doctor`, once `check` has passed."""

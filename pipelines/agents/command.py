@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -9,8 +11,9 @@ import msgspec
 
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.errors import InputError
-from pipelines.sandboxes import Unconfined
-from pipelines.system.environment import user_environment
+from pipelines.sandboxes import Policy, Sandbox, Unconfined, machine_sandbox
+from pipelines.sandboxes.lookups import is_file
+from pipelines.system.environment import check_environment, user_environment
 from pipelines.system.supervisor import Finished, tail
 from pipelines.workspaces.tree import is_plain_file, make_way, through_links
 from scorers.trial import Status
@@ -36,7 +39,12 @@ class Usage(msgspec.Struct):
 class Command(Agent):
     cautions: ClassVar[list[str]] = [
         "A command agent runs in no sandbox, so nothing stops it from reading the repository, hidden files or results."
+        " Set agent.sandbox=true to confine it."
     ]
+
+    @property
+    def sandbox(self) -> Sandbox | None:
+        return machine_sandbox() if self.spec.sandbox else None
 
     @property
     def argv(self) -> list[str]:
@@ -71,7 +79,8 @@ class Command(Agent):
                 f"budget_usd and primary=cost_usd need a cost, and {self.cli} reports none. "
                 "Pass {usage_file} in agent.argv and write cost_usd to it, or remove the key."
             )
-        return self.cautions
+        self.check_sandbox()
+        return [] if self.sandbox else self.cautions
 
     def run(self, attempt: Attempt) -> AgentRun:
         if attempt.skill:
@@ -84,14 +93,27 @@ class Command(Agent):
     def ask(self, attempt: Attempt, schema: dict[str, Any]) -> AgentRun:
         return self.launch(attempt, self.argv)
 
+    def run_confined(self, argv: Sequence[str], attempt: Attempt) -> Finished | None:
+        return attempt.launch(self.sandbox, argv, self._policy(attempt)) if self.sandbox else None
+
+    def _policy(self, attempt: Attempt) -> Policy:
+        (temporary := attempt.scratch / "tmp").mkdir(exist_ok=True)
+        inherited = check_environment() if self.sandbox else user_environment()
+        env = inherited | dict(attempt.env) | {"TMPDIR": str(temporary)} | self.spec.env
+        words = [shutil.which(self.argv[0], path=env.get("PATH")) or "", *self.argv[1:]]
+        own = [*words[:2], *filter(SCRIPT.fullmatch, words[2:])]
+        return replace(
+            self.policy(attempt, env),
+            programs=[Path(word) for word in own if word.startswith("/") and is_file(word)],
+            mentioned=[*words, *(word.partition("=")[2] for word in words), *self.spec.env.values()],
+        )
+
     def launch(self, attempt: Attempt, argv: list[str]) -> AgentRun:
         (prompt_file := attempt.scratch / "prompt.txt").write_text(attempt.prompt, encoding="utf-8", errors="replace")
-        (temporary := attempt.scratch / "tmp").mkdir()
         values = {"prompt": attempt.prompt, "prompt_file": prompt_file, "model": self.spec.model or ""}
         values["usage_file"] = attempt.scratch / USAGE_FILE
         filled = [PLACEHOLDER.sub(lambda match: str(values[match[1]]), word) for word in argv]
-        env = user_environment() | dict(attempt.env) | {"TMPDIR": str(temporary)} | self.spec.env
-        done = attempt.launch(Unconfined(), filled, attempt.policy(env), prompt_file)
+        done = attempt.launch(self.sandbox or Unconfined(), filled, self._policy(attempt), prompt_file)
         if done.stopped and not attempt.stdout.exists():
             return AgentRun(status="error", seconds=0, detail="interrupted")
         status, detail = ending(done, attempt)

@@ -13,6 +13,7 @@ from typing import ClassVar
 from conf.schema import AgentSpec
 from pipelines.agents.account import Account
 from pipelines.agents.asking import spare_attempt
+from pipelines.agents.base import OPT_OUT as OPT_OUT
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.agents.events import Json
 from pipelines.agents.launching import (
@@ -35,7 +36,6 @@ from pipelines.system.supervisor import Finished, Supervisor, tail
 LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
 NAMED_FILE = re.compile(r"(?:.*\{file:)?(~?/[^}]+)\}?")
 ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing else:"
-OPT_OUT = "To run the agent unconfined, set agent.sandbox=false."
 ON_MACOS = sys.platform == "darwin"
 
 
@@ -136,10 +136,7 @@ class HeadlessCli(Agent):
         program = self.program
         if max_turns is not None and not self.caps_turns:
             raise InputError(f"max_turns: {self.cli} cannot enforce a limit on turns. Remove it, and rely on timeout.")
-        if missing := [path for path in self.writable if not path.exists()]:
-            raise InputError(f"agent.writable: {missing[0]} does not exist. Create it, or take it off the list.")
-        if self.sandbox and (fault := self.sandbox.fault()):
-            raise InputError(f"{fault} {OPT_OUT}")
+        self.check_sandbox()
         self.version(program)
         self.check_access(needs_cost=needs_cost)
         if self.self_confined:
@@ -230,13 +227,9 @@ class HeadlessCli(Agent):
         """For the commands that it runs."""
         env = self._environment(attempt)
         granted = {name for name in self.spec.env if not PROVIDER_VARIABLE.fullmatch(name)}
+        public = {name: value for name, value in env.items() if name in granted or not is_credential(name, value)}
         return replace(
-            attempt.policy(
-                {name: value for name, value in env.items() if name in granted or not is_credential(name, value)}
-            ),
-            network=self.spec.network,
-            readable=self.readable,
-            writable=self.writable,
+            self.policy(attempt, public),
             private=[*self.user_folders, *self.login_files],
             programs=[self.program],
             mentioned=[*self.spec.args, *self.spec.env.values()],

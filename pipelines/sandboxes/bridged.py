@@ -13,6 +13,7 @@ from pipelines.sandboxes.base import Invocation, Policy, Sandbox
 from pipelines.sandboxes.bubblewrap import Bubblewrap, bwrap, own_home, view
 from pipelines.sandboxes.lookups import is_file
 from pipelines.sandboxes.mounts import Mounts
+from pipelines.sandboxes.toolchains import named_by
 from pipelines.sandboxes.view import PYTHON
 
 BRIDGE = Path("/dev/.bridge")  # /dev is each sandbox's own, so these paths are free on every machine
@@ -39,7 +40,11 @@ class Bridged(Sandbox):
         commands, command_env = Bubblewrap().command(bridge_argv("serve"), policy, [*bridge, "--as-pid-1"])
 
         private = [path for path in policy.private if path not in self.login]
-        mentioned = [*policy.mentioned, *filter(is_file, [*self.env.values(), *self.needs])]
+        mentioned = [
+            *policy.mentioned,
+            *filter(is_file, [*self.env.values(), *self.needs]),
+            *map(str, named_by(Path(argv[0]))),
+        ]
         mounts = view(replace(policy, private=private, mentioned=mentioned), for_cli=True)
         # A refresh takes a lock beside the login file and then replaces it, so the whole folder must be writable.
         folders = [file.resolve().parent for file in self.login if file.is_file()]

@@ -122,8 +122,9 @@ def of_own_program(program: Path, broad: frozenset[Path]) -> Tools:
     """An agent's program or script, which may need the files beside it."""
     real = Path(os.path.realpath(program))
     tools = Tools([program], [])
-    for one in (program, *named_by(real)):
-        tools.add(of_program(one, broad))
+    tools.add(of_program(program, broad))
+    for named in named_by(real):
+        tools.add(of_program(named, broad) if is_program(named) else Tools([*installation(str(named), broad)], []))
     beside = [real.parent, *([real.parents[1]] if real.parent.name == "bin" else [])]
     tools.loose.extend(folder for folder in beside if not is_mixed(folder, broad))
     return tools

@@ -131,7 +131,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("task: {cases: [{prompt: x}]}", "task.cases[0] has no id"),
         ("task: [a]", "under task.cases"),
         ("agent: {args: {a: b}}", "lists and blocks"),
-        ("agent: {kind: command, sandbox: true}", "unknown key agent.sandbox for agent command"),
+        ("agent: {kind: simulated, sandbox: true}", "unknown key agent.sandbox for agent simulated"),
         ("agent: {_target_: os.system}", "unknown key agent._target_"),
         ("agent: [claude]", "Write a kind"),
         ("Timeout: 3", "Did you mean timeout?"),
