@@ -9,14 +9,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pipelines.agents import make_agent
-from pipelines.agents.headless import OPT_OUT
+from pipelines.agents.base import OPT_OUT
 from pipelines.errors import Exit, HarnessError, InputError
-from pipelines.plan import Plan, Preflight, make_plan
+from pipelines.plan import Plan, Preflight, Proof, make_plan
 from pipelines.plan.cases import Case
 from pipelines.plan.records import Duty
 from pipelines.spec import load_spec
 from pipelines.system.git import git
 from pipelines.trials import open_harness
+from scorers.wording import counted
 
 FAULTS = (InputError, HarnessError, OSError)
 
@@ -106,6 +107,8 @@ def examine(plan: Plan) -> Preflight:
 def report_cases(chart: Chart, cases: Sequence[Case], preflight: Preflight) -> None:
     for case in cases:
         passing = "; its tests already pass" if case.id in preflight.passing_at_base else ""
-        chart.note("ok", f"case {case.id}", f"it can be run and scored{passing}")
+        required = len(preflight.proofs.get(case.id, Proof()).required)
+        by_name = f", by {counted(required, 'test')} that must pass" if required else ""
+        chart.note("ok", f"case {case.id}", f"it can be run and scored{by_name}{passing}")
     for caution in preflight.cautions:
         chart.note("caution", "cases", caution)

@@ -3,18 +3,18 @@
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from pipelines.errors import HarnessError
-from pipelines.graders.commands import NO_NETWORK, READ_ONLY, sound, why_it_cannot_run
+from pipelines.graders.commands import sound, why_it_cannot_run
 from pipelines.graders.dependencies import DEPENDENCY_FILES
 from pipelines.graders.frameworks import TestRun, read_run, recording
 from pipelines.graders.marking import Marks, mark
 from pipelines.graders.protection import Protection
+from pipelines.graders.reinstalling import set_up_again
 from pipelines.graders.surroundings import is_shared, policy_for, sandbox_for
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Proof
@@ -28,11 +28,12 @@ from pipelines.workspaces.diff import authored, is_under
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.slots import Slot
 from pipelines.workspaces.tree import clear, is_plain_file, put
-from scorers.layout import SETUP_LOG, SUBMISSION_FILE, check_log
+from scorers.layout import SUBMISSION_FILE, check_log
 from scorers.metrics import BUILD, LINT, PASSED, Metric
 from scorers.trial import CheckFault
 
 ORDER = (BUILD, PASSED, LINT)  # the tests may need what the build makes
+SETUP_FAULTS: dict[str, CheckFault] = {"broken": "setup_broken", "confined": "setup_not_repeated"}
 Work = Callable[[Path], None]  # what an agent might do to a workspace
 Adjust = Callable[[Policy], Policy]
 
@@ -76,23 +77,16 @@ class Checks:
         folder = self.inputs / (self.case.hidden or "")
         return {str(file.relative_to(folder)): file for file in files_under(folder)} if self.case.hidden else {}
 
-    def submit(
+    def collect(
         self, slot: Slot, proof: Proof, archive: Path, secrets: Secrets, ignored: Collection[str] = ()
     ) -> list[str]:
-        """Store what the agent authored, and leave the workspace with that and nothing else. Returns its paths."""
+        """Store what the agent authored. Returns all that it changed."""
         changes = slot.tree.changes()
-        own = authored(
-            slot,
-            [path for path in changes if not is_under(path, ignored)],
-            frozenset(proof.generated),
-            self.case.outputs,
+        candidates = [path for path in changes if not is_under(path, ignored)]
+        submission.save(
+            slot.workspace, authored(slot, candidates, frozenset(proof.generated), self.case.outputs), archive, secrets
         )
-        submission.save(slot.workspace, own, archive, secrets)
-        slot.tree.restore(changes)
-        for path in slot.tracked.intersection(changes):
-            if is_plain_file(slot.workspace, path):
-                (slot.workspace / path).touch()  # newer than whatever the agent built from its own version
-        return submission.apply(archive, slot.workspace)
+        return changes
 
     def rehearse(
         self, slot: Slot, proof: Proof, work: Work | None = None, only: Collection[Metric] = (BUILD, PASSED)
@@ -102,7 +96,8 @@ class Checks:
         paths = []
         if work:
             work(slot.workspace)
-            paths = self.submit(slot, proof, slot.scratch / SUBMISSION_FILE, Secrets(()))
+            archive = slot.scratch / SUBMISSION_FILE
+            paths = start_clean(slot, self.collect(slot, proof, archive, Secrets(())), archive)
         return self.score(slot, proof, paths, only)
 
     def score(self, slot: Slot, proof: Proof, paths: Sequence[str], only: Collection[Metric] = ORDER) -> Checked:
@@ -110,24 +105,22 @@ class Checks:
         empty_folder(slot.check_scratch)
         protection = Protection(self.case, proof, slot, self.hidden, paths)
         protection.apply()
-        changes_setup = self.case.setup and any(
-            not slot.tree.same_content(path) for path in DEPENDENCY_FILES.match_files(protection.kept)
-        )
-        trouble = self.set_up_again(slot, protection) if changes_setup else None
+        reinstalls = self.case.setup and any(map(slot.tree.differs, DEPENDENCY_FILES.match_files(protection.kept)))
+        setup = set_up_again(slot, protection, partial(self.run_setup, slot)) if reinstalls else "done"
         runs = {}
-        if not trouble or trouble.is_ours:
+        if setup != "broken":
             self.lay_hidden_files(slot, paths)
             runs = self.run_in_turn(slot, proof, protection, only)
             if (tests := runs.get(PASSED)) and tests.tests and protection.drop_unforeseen(files_of(tests.tests)):
                 runs = self.run_in_turn(slot, proof, protection, only)
-        if trouble and trouble.may_pass and not all(run.ok for run in runs.values()):
+        if setup == "offline" and not all(run.ok for run in runs.values()):
             raise HarnessError("task.setup must run again for the submitted dependency files, and the network is down")
         return Checked(
             runs=runs,
             tampered=tuple(sorted(protection.tampered)),
-            kept=frozenset(path for path in protection.kept if not slot.tree.same_content(path)),
+            kept=frozenset(path for path in protection.kept if slot.tree.differs(path)),
             merged=frozenset(protection.merged),
-            setup_fault=("setup_not_repeated" if trouble.is_ours else "setup_broken") if trouble else None,
+            setup_fault=SETUP_FAULTS.get(setup),
         )
 
     def lay_hidden_files(self, slot: Slot, submitted: Sequence[str]) -> None:
@@ -141,34 +134,9 @@ class Checks:
         }:
             clear(slot.workspace, cache)
 
-    def set_up_again(self, slot: Slot, protection: Protection) -> "SetupTrouble | None":
-        """As in a fresh clone. If that fails, the base is tried too, to learn whose fault it is."""
-        submission.save(slot.workspace, sorted(protection.kept), archive := slot.scratch / "kept.tar", Secrets(()))
-
-        def attempt(with_submission: bool) -> bool:
-            slot.tree.reset()
-            slot.undo_setup()
-            if with_submission:
-                submission.apply(archive, slot.workspace)
-            policy = replace(self.policy(slot), network=True)
-            log = slot.logs / SETUP_LOG if with_submission else slot.scratch / SETUP_LOG
-            return self.run_command(self.case.setup or "", slot, policy, self.case.setup_timeout, log).ok
-
-        if attempt(with_submission=True):
-            # Setup runs the agent's install scripts, which must not get at the checks either.
-            slot.tree.restore(
-                path
-                for path in slot.tree.changes()
-                if path in slot.tracked and path not in protection.kept and protection.decides(path)
-            )
-            return None
-        output = tail(slot.logs / SETUP_LOG, 20_000)
-        offline = bool(NO_NETWORK.search(output))
-        if not (offline or READ_ONLY.search(output)) and attempt(with_submission=False):
-            return SetupTrouble(is_ours=False, may_pass=False)
-        slot.tree.reset()
-        submission.apply(archive, slot.workspace)
-        return SetupTrouble(is_ours=True, may_pass=offline)
+    def run_setup(self, slot: Slot, log: Path) -> bool:
+        policy = replace(self.policy(slot), network=True)
+        return self.run_command(self.case.setup or "", slot, policy, self.case.setup_timeout, log).ok
 
     def run_in_turn(
         self, slot: Slot, proof: Proof, protection: Protection, only: Collection[Metric]
@@ -212,9 +180,13 @@ class Checks:
         return sound(done, slot.logs)
 
 
-class SetupTrouble(NamedTuple):
-    is_ours: bool  # not the submission's fault, so it is tried on what the first setup installed
-    may_pass: bool  # the fault is likely to go away, so a fail would say nothing
+def start_clean(slot: Slot, changes: Sequence[str], archive: Path) -> list[str]:
+    """Undo all that the agent did, then apply its submission. Returns the submission's paths."""
+    slot.tree.restore(changes)
+    for path in slot.tracked.intersection(changes):
+        if is_plain_file(slot.workspace, path):
+            (slot.workspace / path).touch()  # newer than whatever the agent built from its own version
+    return submission.apply(archive, slot.workspace)
 
 
 def files_of(run: TestRun) -> set[str]:

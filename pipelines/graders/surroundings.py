@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pipelines.errors import InputError
 from pipelines.plan.cases import Case
-from pipelines.sandboxes import Bubblewrap, Policy, Sandbox, Unconfined, machine_sandbox
+from pipelines.sandboxes import Policy, Sandbox, Unconfined, machine_sandbox
 from pipelines.system.environment import check_environment
 
 
@@ -21,11 +21,7 @@ def machine_fault() -> str | None:
 
 def is_shared(case: Case) -> bool:
     """Whether two of its commands at once can meet on a port or in a folder."""
-    return (
-        not getattr(sandbox_for(case), "isolates", isinstance(sandbox_for(case), Bubblewrap))
-        or case.network
-        or bool(case.writable)
-    )
+    return not sandbox_for(case).isolates or case.network or bool(case.writable)
 
 
 def check_sandbox(cases: Iterable[Case]) -> list[str]:

@@ -18,7 +18,6 @@ class Policy:
     env: Mapping[str, str]
     network: bool = False  # else it has a loopback of its own
     readable: Sequence[Path] = ()  # stay in view, though HOME and the temporary folders are hidden
-    open_view: bool = False
     writable: Sequence[Path] = ()
     unreadable: Sequence[Path] = ()  # could give the answer away; may contain the folders above, which stay reachable
     private: Sequence[Path] = ()  # the user's logins and settings, beside those in the usual places

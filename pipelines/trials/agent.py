@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 
 from pipelines.agents import AgentRun, Attempt, make_agent
 from pipelines.errors import HarnessError, Stopped
-from pipelines.graders.checks import Checks
+from pipelines.graders.checks import Checks, start_clean
 from pipelines.graders.scores import scores_of
 from pipelines.graders.surroundings import check_sandbox
 from pipelines.graders.turns import Turns
@@ -122,12 +122,12 @@ class AgentTrial:
             str(through_links(slot.tree.pristine, str(path.parent)) / Path(path.name))
             for path in map(Path, self.harness.lever_paths)
         }
-        paths = self.checks.submit(slot, self.proof, folder / SUBMISSION_FILE, secrets, of_lever)
+        changes = self.checks.collect(slot, self.proof, folder / SUBMISSION_FILE, secrets, of_lever)
         if not self.paid:
             (slot.logs / ANSWER_FILE).write_text(run.reply, encoding="utf-8", errors="replace")
             checkpoint.save(checkpoint.Checkpoint(self.trial.key, self.blanked(run), self.trial.started_at), folder)
             self.keep_output()
-        return Submitted(self, run, paths)
+        return Submitted(self, run, changes)
 
     def run_agent(self) -> AgentRun:
         harness, key = self.harness, self.trial.key
@@ -176,16 +176,17 @@ class AgentTrial:
 
 
 class Submitted(Struct):
-    """The workspace holds the start and the agent's submission, and nothing else that it left."""
+    """The submission is stored, and the workspace is still as the agent left it."""
 
     of: AgentTrial
     run: AgentRun
-    paths: list[str]
+    changes: list[str]
 
     def score(self) -> Trial:
         trial, slot = self.of, self.of.slot
-        diff_lines = write_diff(slot, self.paths, slot.logs / DIFF_FILE)
-        checked = trial.checks.score(slot, trial.proof, self.paths)
+        paths = start_clean(slot, self.changes, trial.trial.folder / SUBMISSION_FILE)
+        diff_lines = write_diff(slot, paths, slot.logs / DIFF_FILE)
+        checked = trial.checks.score(slot, trial.proof, paths)
         trial.keep(DIFF_FILE, SETUP_LOG, *map(check_log, checked.runs))
         scores = scores_of(checked, trial.checks.case, trial.proof, trial.harness.secrets())
         return trial.record(self.run, diff_lines=diff_lines, **scores)

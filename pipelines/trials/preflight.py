@@ -45,8 +45,11 @@ def check_cases(harness: "AgentHarness") -> Preflight:
         "A check ran past task.check_timeout on the untouched base in {}; it fails unless the fix ends that.": where(
             lambda proved: proved.overran
         ),
-        "Some tests are skipped in the sandbox in {}, but run with task.env, task.network or task.readable.": where(
-            lambda proved: proved.skipped_here
+        "The tests may behave otherwise in the sandbox in {}. See task.env, task.network and task.readable.": where(
+            lambda proved: proved.differs_outside
+        ),
+        "Only the tests' exit status could be read in {}, so an early exit would pass. Set task.test_report.": where(
+            lambda proved: proved.unread
         ),
     }
     return Preflight(

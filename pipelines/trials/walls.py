@@ -5,17 +5,16 @@ withheld variable. No real secret is given, and nothing outside the workspace ca
 """
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from pipelines.errors import InputError
-from pipelines.graders.checks import Adjust, CheckRun, Checks, Work
+from pipelines.graders.checks import CheckRun, Checks, Work
 from pipelines.graders.commands import NO_NETWORK, READ_ONLY
-from pipelines.graders.surroundings import sandbox_for
+from pipelines.graders.surroundings import is_shared, sandbox_for
 from pipelines.graders.turns import Turns
 from pipelines.plan import Proof
-from pipelines.sandboxes import Unconfined
+from pipelines.sandboxes import Policy, Unconfined
 from pipelines.system.environment import check_environment, user_environment
 from pipelines.system.redaction import URL_LOGIN, is_secret
 from pipelines.workspaces.slots import Slot
@@ -23,92 +22,103 @@ from scorers.metrics import BUILD, Metric
 from scorers.wording import listed
 
 STAND_IN = "stand-in-0123456789abcdef0123456789abcdef"
-REFUSED = re.compile(r"Connection refused|ECONNREFUSED|Couldn't connect|Failed to connect")
-Refusal = Callable[[str, str], InputError]
+REFUSED = r"Connection refused|ECONNREFUSED|Couldn't connect|Failed to connect"
+MISSING = r"(?:No such file|ENOENT|not found|cannot open)"
 
 
-def withheld(checks: Checks) -> dict[str, str]:
-    """A stand-in for each variable that the checks lose. A URL keeps its form, so that it can still be parsed."""
-    kept = {*check_environment(), *checks.case.env}
-    return {
-        name: URL_LOGIN.sub(f"user:{STAND_IN}@", value) if URL_LOGIN.search(value) and not is_secret(name) else STAND_IN
-        for name, value in user_environment().items()
-        if name not in kept
-    }
+class Walled(Exception):
+    """The sandbox keeps a check from working. The message gives the mend."""
 
 
-def opened(env: Mapping[str, str], network: bool = False, view: bool = False) -> Adjust:
-    return lambda policy: replace(policy, env={**policy.env, **env}, network=policy.network or network, open_view=view)
+@dataclass
+class Walls:
+    """For one check, which has run inside them."""
 
+    checks: Checks
+    slot: Slot
+    proof: Proof
+    metric: Metric
+    inside: CheckRun
+    work: Work | None = None
 
-def progress(run: CheckRun, hidden_by_walls: re.Pattern[str]) -> tuple[bool, int, int, int]:
-    """How far it got; in each place, more is further."""
-    tests = run.tests.tests if run.tests else []
-    failed = sum(test.outcome == "failed" for test in tests)
-    return (
-        run.finished.ok,
-        -len(run.tests.unloaded) if run.tests else 0,
-        -failed if tests else -(10**9),
-        -len(set(hidden_by_walls.findall(run.output))) - bool(run.broken),
-    )
+    def matter(self) -> bool:
+        """Whether the check behaves otherwise outside. Raises `Walled` if it clearly gets further there."""
+        is_confined = not isinstance(sandbox_for(self.checks.case), Unconfined)
+        skipped = with_outcome(self.inside, "skipped")
+        if (self.inside.finished.ok and not skipped) or not (self.withheld or is_confined):
+            return False
+        complaints = (line for line in self.inside.output.splitlines() if "warn" not in line.lower())
+        if is_confined and not self.inside.finished.ok and any(map(READ_ONLY.search, complaints)):
+            raise Walled("It writes outside the workspace. Allow that with task.writable=[PATH].")
+        outside = self.run(self.withheld, network=True, view=True)
+        if self.is_further(outside) and (mend := self.mend()):
+            raise Walled(mend)
+        if self.inside.tests:
+            return not skipped.isdisjoint(with_outcome(outside, "passed") | with_outcome(outside, "failed"))
+        # An exit status does not say which run got further, and two may end alike for different reasons.
+        texts = [self.checks.case.checks[self.metric], *map(self.slot.tree.base_text, self.proof.scripts)]
+        is_named = any(re.search(whole_word(name), text) for name in self.withheld for text in texts)
+        return is_named or outside.finished.code != self.inside.finished.code
 
-
-def refuse_walls(
-    checks: Checks, slot: Slot, proof: Proof, work: Work | None, metric: Metric, inside: CheckRun, refusal: Refusal
-) -> bool:
-    """Raise if the check gets further with the walls opened. Returns whether tests run there that are skipped here."""
-    lost, is_confined = withheld(checks), not isinstance(sandbox_for(checks.case), Unconfined)
-    skipped = {test.id for test in inside.tests.tests if test.outcome == "skipped"} if inside.tests else set()
-    if (inside.finished.ok and not skipped) or not (lost or is_confined):
-        return False
-    home = re.escape(str(Path.home()))
-    complaints = [
-        NO_NETWORK.pattern,
-        REFUSED.pattern,
-        rf"(?:No such file|ENOENT|not found).*{home}|{home}.*(?:No such file|not found)",
-    ]
-    signs = re.compile("|".join([*complaints, *(rf"(?<!\w){re.escape(name)}(?!\w)" for name in lost)]))
-
-    def run_with(adjust: Adjust) -> CheckRun:
-        with checks.turns.take(alone=True):  # with the network on, it shares the machine's ports
+    def mend(self) -> str | None:
+        """By opening one wall at a time. None if the difference was chance."""
+        lost = self.withheld
+        if lost and self.is_further(self.run(lost)):
+            named = [name for name in lost if re.search(whole_word(name), self.inside.output)]
+            named = named or [name for name in lost if self.is_further(self.run({name: lost[name]}))] or list(lost)
             return (
-                replace(checks, adjust=adjust, turns=Turns())
-                .rehearse(slot, proof, work, (BUILD, metric))
-                .runs.get(metric, inside)
+                f"It needs {listed(named)}, which the checks do not get. "
+                f"Give it with task.env.{named[0]}=VALUE, or with =null for the value in your environment."
             )
+        if self.is_further(self.run({}, network=True)):
+            return "It needs the network, or a service on this machine. Allow that with task.network=true."
+        if self.is_further(self.run({}, view=True)):
+            return "It reads files of yours that the sandbox hides. List them in task.readable."
+        if self.is_further(self.run(lost, network=True, view=True)):
+            return "Give it what it needs with task.env, task.network=true and task.readable."
+        return None
 
-    def is_further(run: CheckRun) -> bool:
-        return (
-            not inside.finished.ok
-            and any(there > here for there, here in zip(progress(run, signs), progress(inside, signs), strict=True))
-            and not run.broken
-        )
+    @cached_property
+    def withheld(self) -> dict[str, str]:
+        """A stand-in for each variable that the checks lose. A URL keeps its form, so that it can still be parsed."""
+        kept = {*check_environment(), *self.checks.case.env}
+        return {
+            name: URL_LOGIN.sub(f"user:{STAND_IN}@", value)
+            if URL_LOGIN.search(value) and not is_secret(name)
+            else STAND_IN
+            for name, value in user_environment().items()
+            if name not in kept
+        }
 
-    what = f"task.{metric.check} (`{checks.case.checks[metric]}`)"
-    if is_confined and not inside.finished.ok and READ_ONLY.search(inside.output):
-        raise refusal(f"{what} writes outside the workspace. Allow that with task.writable=[PATH].", inside.output)
-    outside = run_with(opened(lost, network=True, view=True))
-    if not is_further(outside):
-        return any(
-            test.id in skipped and test.outcome != "skipped" for test in (outside.tests.tests if outside.tests else ())
-        )
-    mends = []
-    if lost and is_further(run_with(opened(lost))):
-        named = (
-            [name for name in lost if name in inside.output]
-            or [name for name in lost if is_further(run_with(opened({name: lost[name]})))]
-            or list(lost)
-        )
-        mends.append(
-            f"It needs {listed(named)}, which the checks do not get. "
-            f"Give it with task.env.{named[0]}=VALUE, or with =null for the value in your environment."
-        )
-    elif is_further(run_with(opened({}, network=True))):
-        mends.append("It needs the network, or a service on this machine. Allow that with task.network=true.")
-    elif is_further(run_with(opened({}, view=True))):
-        mends.append("It reads files of yours that the sandbox hides. List them in task.readable.")
-    elif is_further(run_with(opened(lost, network=True, view=True))):  # else it was chance
-        mends.append("Give it what it needs with task.env, task.network=true and task.readable.")
-    if mends:
-        raise refusal(f"{what} gets further outside the sandbox than in it. {mends[0]}", inside.output)
-    return False
+    def run(self, env: Mapping[str, str], *, network: bool = False, view: bool = False) -> CheckRun:
+        def opened(policy: Policy) -> Policy:
+            return replace(policy, env={**policy.env, **env}, network=policy.network or network, open_view=view)
+
+        # With the network on it shares the machine's ports, and a clash would hide what it has to show.
+        with self.checks.turns.take(alone=is_shared(self.checks.case) or self.complaints(self.inside) > 0):
+            checks = replace(self.checks, adjust=opened, turns=Turns())
+            runs = checks.rehearse(self.slot, self.proof, self.work, (BUILD, self.metric)).runs
+        return runs.get(self.metric, self.inside)
+
+    def is_further(self, run: CheckRun) -> bool:
+        def progress(one: CheckRun) -> tuple[int, ...]:
+            unloaded = len(one.tests.unloaded) if one.tests else 0
+            return one.finished.ok, not one.broken, -unloaded, -self.complaints(one)
+
+        mends_a_test = with_outcome(run, "passed") & with_outcome(self.inside, "failed")
+        gains = (there > here for there, here in zip(progress(run), progress(self.inside), strict=True))
+        begins = run.tests and run.tests.tests and not (self.inside.tests and self.inside.tests.tests)
+        return not self.inside.finished.ok and not run.broken and bool(any(gains) or begins or mends_a_test)
+
+    def complaints(self, run: CheckRun) -> int:
+        """How often its output speaks of something that the walls keep out."""
+        signs = [NO_NETWORK.pattern, REFUSED, MISSING, *map(whole_word, self.withheld)]
+        return len(re.findall("|".join(signs), run.output))
+
+
+def with_outcome(run: CheckRun, outcome: str) -> set[str]:
+    return {test.id for test in run.tests.tests if test.outcome == outcome} if run.tests else set()
+
+
+def whole_word(name: str) -> str:
+    return rf"(?<!\w){re.escape(name)}(?!\w)"

@@ -128,6 +128,12 @@ class Tree:
             return False
         return os.access(self.root / path, os.R_OK) and filecmp.cmp(self.root / path, self.pristine / path, False)
 
+    def differs(self, path: str) -> bool:
+        """As git would see it: in content, kind or the right to execute. A folder never does."""
+        if self.same_content(path):
+            return bool(((self.root / path).stat().st_mode ^ self.manifest[path][0]) & stat.S_IXUSR)
+        return self.had_file(path) or (self.root / path).is_symlink() or not (self.root / path).is_dir()
+
     def restore(self, paths: Iterable[str]) -> None:
         paths = sorted(paths)
         for path in paths:

@@ -17,6 +17,9 @@ def test_mined_cases_fail_with_no_work_and_pass_with_the_true_commit(lab):
     commit(repo, {"tests/c.sh": None, "README.md": "Hello"}, "Explain")
     commit(repo, {"d.src": "0", "tests/d.sh": f"test -f d.src && mkdir {tick}"}, "Pass only once")
     lab.command("init", repo)
+    (usual := repo / "leverlab.yaml").write_text(
+        usual.read_text().replace("task:\n", f"task:\n  writable: [{tick.parent}]\n")
+    )
     done = lab.command("mine", repo)
     for reason in ("already pass on its parent", "fail on the commit itself", "flaky", "changes no test"):
         assert reason in done.out

@@ -277,7 +277,10 @@ def test_links_out_of_the_workspace_are_not_followed(lab):
 
 def test_cases_that_measure_nothing_are_cautioned(lab):
     flip = f"mkdir {lab.folder}/flip 2>/dev/null || ! rmdir {lab.folder}/flip"
-    cases = [{"id": "easy", "prompt": "x", "test": "true"}, {"id": "coin", "prompt": "x", "test": flip}]
+    cases = [
+        {"id": "easy", "prompt": "x", "test": "true"},
+        {"id": "coin", "prompt": "x", "test": flip, "writable": ["."]},
+    ]
     lab.spec(task={"cases": [*cases, {"id": "sound", "prompt": "x"}]})
     cautions = " ".join(lab.run()["cautions"])
     assert "already pass with no work done in easy," in cautions

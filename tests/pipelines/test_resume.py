@@ -31,7 +31,11 @@ def test_a_run_that_was_paid_for_is_scored_after_an_interruption_and_not_run_aga
     test = (
         f"sh test.sh && test -L cache/a/link && test ! -e gone.txt && {{ test -e {lab.folder}/go || sleep 604.$PID; }}"
     )
-    lab.spec(script, task={"test": test}, files={"gone.txt": "x\n", ".gitignore": "cache/"})
+    lab.spec(
+        script,
+        task={"test": test, "outputs": ["cache/"], "readable": ["."]},
+        files={"gone.txt": "x\n", ".gitignore": "cache/"},
+    )
     run = lab.start("run", env={"PID": str(os.getpid())})
     eventually(lambda: len(processes_with(f"sleep 604.{os.getpid()}")) == 2, 200)
     assert "is already running" in lab.refused("run", "resume=last")
@@ -42,7 +46,7 @@ def test_a_run_that_was_paid_for_is_scored_after_an_interruption_and_not_run_aga
 
     (lab.folder / "go").touch()
     assert lab.run("resume=last")["spent_usd"] == 2
-    assert [(trial.passed, trial.diff_lines) for trial in lab.trials()] == [(True, 3)] * 2
+    assert [(trial.passed, trial.diff_lines) for trial in lab.trials()] == [(True, 4)] * 2
     assert (lab.folder / "runs").read_text() == "ran\n" * 2
     assert not list(lab.out.rglob("unscored*"))
 

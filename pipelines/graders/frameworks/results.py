@@ -34,7 +34,7 @@ class TestRun(Struct):
     frameworks: list[str]
     tests: list[TestResult]
     unloaded: list[str]
-    """Test files, Go package folders and Rust targets that failed to load or compile, or were skipped whole."""
+    """Test files, Go package folders and Rust targets that did not load or compile, or that other code skipped."""
 
 
 def merged(runs: list[TestRun], tree: Tree) -> TestRun:

@@ -12,7 +12,14 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-HOOKS = {"_pytest.config": ".for_pytest", "unittest": ".for_unittest", "django.test.runner": ".for_django"}
+HOOKS = {
+    "_pytest.config": ".for_pytest",
+    "unittest": ".for_unittest",
+    "django.test.runner": ".for_django",
+    "doctest": ".for_doctest",
+}
+# `python -m` executes a module without importing it, so no hook would see it.
+DOCTEST_MAIN = "import doctest, sys; sys.exit(doctest._test())"
 
 
 class PatchAfterImport:
@@ -32,7 +39,16 @@ class PatchAfterImport:
                 importlib.import_module(HOOKS[name], __name__).patch(module)
 
         loader.exec_module = execute_and_patch
+        if name == "doctest":
+            read = loader.get_code
+            loader.get_code = lambda name: (
+                compile(DOCTEST_MAIN, "<doctest>", "exec") if is_run_as_main() else read(name)
+            )
         return spec
+
+
+def is_run_as_main() -> bool:
+    return sys._getframe(2).f_globals.get("__name__") == "runpy"
 
 
 def install() -> None:

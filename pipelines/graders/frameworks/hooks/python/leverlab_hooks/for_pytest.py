@@ -77,8 +77,10 @@ class Recorder:
             self.journal.file(path, True, step)
 
     def pytest_collectreport(self, report: Any) -> None:
-        if not report.passed:
-            self.journal.file(self.locate(report.nodeid), False, "report")
+        path = self.locate(report.nodeid)
+        skips_itself = report.skipped and is_declared(str(report.longrepr[0]), [path])
+        if not (report.passed or skips_itself):
+            self.journal.file(path, False, "report")
 
     def pytest_collection_finish(self, session: Any) -> None:
         if not self.config.getoption("collectonly"):

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, Callable, Iterator
 
 from .journal import Journal
-from .skips import reason_with_origin
+from .skips import is_declared, origin_of, reason_with_origin
 from .suite_recorder import SuiteRecorder
 
 
@@ -33,7 +33,7 @@ def session(framework: str) -> Iterator[Journal | None]:
             journal.release()
 
 
-def wrap(owner: type, method: str, around: Callable[..., Any], framework: str = "unittest") -> None:
+def wrap(owner: Any, method: str, around: Callable[..., Any], framework: str = "unittest") -> None:
     """In a recorded run, `around` gets the journal, the pending call, and that call's positional arguments."""
     original = getattr(owner, method)
 
@@ -68,7 +68,12 @@ def load(journal: Journal, call: Callable[[], Any], loader: Any, name: str, *_: 
         return call()
     errors = len(loader.errors)
     journal.file(path, False, f"{journal.run} {name}")
-    loaded = call()
+    try:
+        loaded = call()
+    except Exception as error:
+        skips_itself = type(error).__name__ == "SkipTest" and is_declared(origin_of(error), [path])
+        journal.file(path, skips_itself, f"{journal.run} {name}")
+        raise
     journal.file(path, len(loader.errors) == errors, f"{journal.run} {name}")
     return loaded
 
