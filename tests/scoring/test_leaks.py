@@ -41,7 +41,7 @@ def test_the_agents_code_finds_no_login_and_leaves_no_mark_when_the_checks_run_i
         f"env; cat /proc/*/environ; grep -rs '' {home}; for f in {' '.join(map(str, outside))}; do echo mine > $f; done"
     )
     write(lab.folder, {"nosy.sh": f"{nosy}; echo looked; {FIX}"})
-    checks = {key: "sh app.sh 2>&1 | cat; sh test.sh" for key in ("build", "test", "lint")}
+    checks = dict.fromkeys(("build", "test", "lint"), "sh app.sh 2>&1 | cat; sh test.sh")
     lab.spec(f"cp {lab.folder}/nosy.sh app.sh", files={"app.sh": "true"}, task=checks)
     before = [file.exists() and file.read_text() for file in outside]
     lab.run()
