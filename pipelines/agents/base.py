@@ -35,9 +35,12 @@ class Attempt:
     unreadable: tuple[Path, ...] = ()  # may contain the folders above, which stay reachable
     env: Mapping[str, str] = field(default_factory=dict)  # over the user's, to point tools at the workspace
     seed: int = 0
+    project: Sequence[str] = ()  # the names of its packages: a later release would hold the answer
 
     def policy(self, env: Mapping[str, str]) -> Policy:
-        return Policy(workspace=self.workspace, scratch=self.scratch, env=env, unreadable=self.unreadable)
+        return Policy(
+            workspace=self.workspace, scratch=self.scratch, env=env, unreadable=self.unreadable, project=self.project
+        )
 
     def launch(self, sandbox: Sandbox, argv: Sequence[str], policy: Policy, stdin: Path = NOTHING) -> Finished:
         streams = {"stdin": stdin, "stdout": self.stdout, "stderr": self.stderr}

@@ -3,13 +3,17 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from conf.schema import AgentSpec
 from pipelines.agents.account import COMPLETED, Account, Ending
+from pipelines.agents.asking import spare_attempt
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json
 from pipelines.agents.headless import HeadlessCli
-from pipelines.agents.launching import LOGIN_VARIABLE, Launch, Schema, front_matter, option, write
+from pipelines.agents.launching import LOGIN_VARIABLE, PROBE_SECONDS, Launch, Schema, front_matter, option, write
 from pipelines.agents.pricing import Tokens
-from pipelines.sandboxes import LOGIN_FOLDER
+from pipelines.errors import HarnessError
+from pipelines.sandboxes import LOGIN_FOLDER, Unconfined
+from pipelines.system.supervisor import Supervisor, shell, tail
 
 QUIET = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
@@ -20,6 +24,12 @@ QUIET = {
 WEB_TOOLS = ["WebFetch", "WebSearch"]
 BEYOND_THE_TRIAL = ["ListAgents", "SendMessage", "RemoteTrigger", "EnterWorktree"]
 PROVIDER_PREFIXES = ("ANTHROPIC_", "AWS_", "CLOUD_ML_", "GOOGLE_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_")
+KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+AWS_FIELDS = {
+    "AWS_ACCESS_KEY_ID": "AccessKeyId",
+    "AWS_SECRET_ACCESS_KEY": "SecretAccessKey",
+    "AWS_SESSION_TOKEN": "SessionToken",
+}
 OWN_LIMITS = ("max_turns", "budget_exhausted", "prompt_too_long", "blocking_limit", "rapid_refill_breaker")
 OWN_MODELS = ("claude", "sonnet", "opus", "haiku", "default")
 PARENT_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/**")
@@ -132,6 +142,10 @@ class Claude(HeadlessCli):
     takes_schema = True
     has_own_sandbox = True
 
+    def __init__(self, spec: AgentSpec) -> None:
+        super().__init__(spec)
+        self._issued: list[str] = []  # by the user's helpers
+
     @property
     def config_folder(self) -> Path:
         return self.user_path("CLAUDE_CONFIG_DIR", ".claude")
@@ -168,10 +182,11 @@ class Claude(HeadlessCli):
 
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home, carried = attempt.scratch / "claude", self.login_settings()
-        write(home / ".claude.json", carried["state"].value)
-        write(home / "settings.json", carried["settings"].value)
+        write(home / ".claude.json", carried["state"].only("oauthAccount"))
+        write(home / "settings.json", carried["settings"].only("model"))
         env = {name: value for name, value in QUIET.items() if name not in self.spec.env}
         env |= {name: value.text for name, value in carried["env"].items()}
+        env |= self.stored_keys(carried, self.user_env | env)
         env["CLAUDE_CONFIG_DIR"] = str(home)
         env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = str(LOGIN_FOLDER) if self.confined else self.login_folder
         args = ["-p", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--strict-mcp-config"]
@@ -184,6 +199,31 @@ class Claude(HeadlessCli):
             args += ["--tools", "", "--safe-mode", "--system-prompt", "Answer the request you are given."]
             args += ["--json-schema", str(Json(schema))]
         return Launch([*args, *self.spec.args], env)
+
+    def stored_keys(self, carried: Json, env: dict[str, str]) -> dict[str, str]:
+        """As variables, which its commands do not get. They can read its home, and a helper would run among them."""
+        keys = {}
+        if helper := carried["settings"]["apiKeyHelper"].text:
+            key = self.ask_helper("apiKeyHelper", helper, env)
+            keys = {name: env.get(name) or key for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")}
+        elif key := carried["state"]["primaryApiKey"].text:
+            subscribed = Json.load(self.login_files[0])["claudeAiOauth"]
+            keys = {} if subscribed or any(map(env.get, KEY_VARIABLES)) else {"ANTHROPIC_API_KEY": key}
+        if helper := carried["settings"]["awsCredentialExport"].text:
+            exported = Json.parse(self.ask_helper("awsCredentialExport", helper, env))
+            keys |= {name: (exported["Credentials"] or exported)[field].text for name, field in AWS_FIELDS.items()}
+        self._issued.extend(key for key in keys.values() if key not in self._issued)
+        return keys
+
+    def ask_helper(self, setting: str, command: str, env: dict[str, str]) -> str:
+        """The user's own command, so it runs with the user's rights, away from the workspace."""
+        with Supervisor() as supervisor, spare_attempt("", supervisor, PROBE_SECONDS) as attempt:
+            if not attempt.launch(Unconfined(), shell(command), attempt.policy(env)).ok:
+                raise HarnessError(f"{setting} in Claude Code's settings failed: {tail(attempt.stderr, 300)}")
+            return tail(attempt.stdout, 1 << 20)
+
+    def secrets(self) -> list[str]:
+        return [*super().secrets(), *self._issued]
 
     def read_records(self, attempt: Attempt, account: Account) -> None:
         """Its `init` event lists the skills that a person may call, which are not always those that the model may."""

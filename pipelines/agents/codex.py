@@ -1,6 +1,7 @@
 """Codex, through `codex exec`."""
 
 import re
+import shlex
 import tomllib
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from pipelines.agents.account import COMPLETED, Account
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json, events
 from pipelines.agents.headless import HeadlessCli
-from pipelines.agents.launching import Launch, Schema, option, write
+from pipelines.agents.launching import PROBE_SECONDS, Launch, Schema, option, write
 from pipelines.agents.pricing import Tokens
 from pipelines.errors import InputError
 
@@ -140,7 +141,9 @@ class Codex(HeadlessCli):
             settings["agents"] = {"enabled": False}
         elif self.self_confined:
             settings |= {"default_permissions": "trial", "permissions": {"trial": self.own_sandbox(attempt)}}
-        write(home / "config.toml", tomlkit.dumps(settings))
+        self.write_settings(attempt, home / "config.toml", tomlkit.dumps(settings))
+        if self.confined and schema is None:
+            write(home / "environments.toml", tomlkit.dumps(self.tool_server(attempt)))
         env = {"CODEX_HOME": str(home)}
         if not self.login_files[0].is_file() and (key := self.user_env.get("OPENAI_API_KEY")):
             env["CODEX_API_KEY"] = self.user_env.get("CODEX_API_KEY", key)
@@ -151,8 +154,22 @@ class Codex(HeadlessCli):
             args += ["--sandbox=danger-full-access"]
         return Launch([*args, *self.spec.args, "-"], env)
 
+    def tool_server(self, attempt: Attempt) -> dict[str, object]:
+        """Codex leaves its file tools to this process. A shell starts it, so it runs in the sandbox for commands."""
+        home = attempt.scratch / "codex-tools"
+        home.mkdir()
+        serve = shlex.join(["exec", "env", f"CODEX_HOME={home}", str(self.program), "exec-server", "--listen=stdio"])
+        server = {
+            "id": "workspace",
+            "program": "/bin/sh",
+            "args": ["-c", serve],
+            "initialize_timeout_sec": PROBE_SECONDS,
+        }
+        return {"default": server["id"], "include_local": False, "environments": [server]}
+
     def own_sandbox(self, attempt: Attempt) -> dict[str, object]:
-        denied = (str(path) for path in (*attempt.unreadable, *self.user_folders) if path.exists())
+        denied = [str(path) for path in (*attempt.unreadable, *self.user_folders) if path.exists()]
+        denied.append(str(attempt.scratch / "codex/config.toml"))
         usable = map(str, (attempt.workspace, attempt.workspace / ".git", attempt.scratch, *self.writable))
         paths = {":root": "read"} | dict.fromkeys(denied, "none") | dict.fromkeys(usable, "write")
         return {"filesystem": paths, "network": {"enabled": self.spec.network}}

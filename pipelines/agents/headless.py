@@ -26,9 +26,9 @@ from pipelines.agents.launching import (
     write,
 )
 from pipelines.agents.pricing import is_priced
-from pipelines.errors import InputError
+from pipelines.errors import HarnessError, InputError
 from pipelines.sandboxes import LOGIN_FOLDER, Bubblewrap, Policy, Sandbox, Unconfined, places
-from pipelines.sandboxes.bridged import Bridged
+from pipelines.sandboxes.bridged import SETTINGS_FOLDER, Bridged, private_folder
 from pipelines.system.environment import user_environment
 from pipelines.system.redaction import is_credential
 from pipelines.system.supervisor import Finished, Supervisor, tail
@@ -92,6 +92,15 @@ class HeadlessCli(Agent):
             (folder / file.name).symlink_to(target)
             for lock in locks:  # shared with parallel trials, and with the user's own runs
                 (folder / lock).symlink_to(target.with_name(lock))
+
+    def write_settings(self, attempt: Attempt, file: Path, content: object) -> None:
+        """For settings that may hold a key. Where it is confined, its commands find a link that leads nowhere."""
+        if not self.confined:
+            write(file, content)
+            return
+        write(private_folder(attempt.scratch) / file.name, content)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.symlink_to(SETTINGS_FOLDER / file.name)
 
     @property
     def confined(self) -> bool:
@@ -171,7 +180,10 @@ class HeadlessCli(Agent):
         """The output of a subcommand that spends nothing, set up as a trial would be."""
         with Supervisor() as supervisor, spare_attempt("", supervisor, PROBE_SECONDS) as attempt:
             self._install(skill, attempt)
-            finished = self._launch(attempt, Launch(args, self.configure(attempt, None).env))
+            try:
+                finished = self._launch(attempt, Launch(args, self.configure(attempt, None).env))
+            except HarnessError as error:
+                raise InputError(f"{self.cli} cannot be started: {error}") from None
             output = tail(attempt.stdout, 4 << 20)
             if not (finished.ok or output):
                 raise InputError(

@@ -1,6 +1,7 @@
 """OpenCode, through `opencode run`."""
 
 import re
+import shutil
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
@@ -10,12 +11,14 @@ from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
 from pipelines.agents.events import Json
 from pipelines.agents.headless import HeadlessCli
-from pipelines.agents.launching import Launch, Schema, option, write
+from pipelines.agents.launching import Launch, Schema, option
 from pipelines.agents.pricing import Tokens
 from pipelines.errors import InputError
 from pipelines.sandboxes import LOGIN_FOLDER
+from pipelines.sandboxes.bridged import SETTINGS_FOLDER, private_folder
 
 PROVIDER_SETTINGS = ("provider", "model", "small_model", "enabled_providers", "disabled_providers")
+GUARD = Path(__file__).with_name("opencode_guard.js")
 DENIAL = re.compile(r"The user (rejected permission|has specified a rule)")
 ENDINGS = {
     "length": Ending("limit", "the answer reached the output limit"),
@@ -125,7 +128,8 @@ class OpenCode(HeadlessCli):
         self.link_login(home / "data/opencode")
         web = "allow" if self.spec.network else "deny"
         # A question would end the run. Outside the workspace, the sandbox decides.
-        outside = {"*": "allow", f"{LOGIN_FOLDER}/*": "deny", f"{home}/data/opencode/*": "deny"}
+        keyed = (LOGIN_FOLDER, SETTINGS_FOLDER, "/proc", home / "data/opencode", home / "config")
+        outside = {"*": "allow"} | {f"{folder}/*": "deny" for folder in keyed}
         outside[f"{home}/data/opencode/tool-output/*"] = "allow"
         permission = {"external_directory": outside, "doom_loop": "allow", "webfetch": web, "websearch": web}
         settings = self.login_settings().only(*PROVIDER_SETTINGS) | {
@@ -134,7 +138,10 @@ class OpenCode(HeadlessCli):
             "skills": {"paths": [str(attempt.scratch / self.skills_folder)]},
             "permission": permission if schema is None else {"*": "deny"},
         }
-        write(home / "config/opencode/opencode.json", settings)
+        if self.confined and schema is None:
+            shutil.copy(GUARD, private_folder(attempt.scratch))
+            settings["plugin"] = [(SETTINGS_FOLDER / GUARD.name).as_uri()]
+        self.write_settings(attempt, home / "config/opencode/opencode.json", settings)
         env = {f"XDG_{name.upper()}_HOME": str(home / name) for name in ("config", "data", "state")} | {
             "OPENCODE_TEST_HOME": str(home),  # where it looks for ~/.claude and ~/.agents; HOME stays the user's
             "OPENCODE_DB": str(home / "sessions.db"),

@@ -23,6 +23,7 @@ class Policy:
     private: Sequence[Path] = ()  # the user's logins and settings, beside those in the usual places
     programs: Sequence[Path] = ()  # stay runnable wherever they are installed
     mentioned: Sequence[str] = ()  # arguments, any of which may name a file that a program needs
+    project: Sequence[str] = ()  # the names of its packages, whose releases outside the workspace are hidden
     open_view: bool = False  # it may read all but `unreadable` and the logins; for code that the user wrote
 
 

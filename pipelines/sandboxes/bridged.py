@@ -10,14 +10,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pipelines.sandboxes.base import Invocation, Policy, Sandbox
-from pipelines.sandboxes.bubblewrap import Bubblewrap, bwrap, own_home, view
+from pipelines.sandboxes.bubblewrap import Bubblewrap, bwrap, view
 from pipelines.sandboxes.lookups import is_file
-from pipelines.sandboxes.mounts import Mounts
+from pipelines.sandboxes.mounts import Mounts, made
 from pipelines.sandboxes.toolchains import named_by
-from pipelines.sandboxes.view import PYTHON
+from pipelines.sandboxes.view import PYTHON, STATE, own_home
 
 BRIDGE = Path("/dev/.bridge")  # /dev is each sandbox's own, so these paths are free on every machine
 LOGIN_FOLDER = Path("/dev/.login")
+SETTINGS_FOLDER = Path("/dev/.settings")
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
 
 
@@ -49,6 +50,7 @@ class Bridged(Sandbox):
         # A refresh takes a lock beside the login file and then replaces it, so the whole folder must be writable.
         folders = [file.resolve().parent for file in self.login if file.is_file()]
         login = ["--bind", str(folders[0]), str(LOGIN_FOLDER)] if folders else []
+        login += ["--bind", str(private_folder(policy.scratch)), str(SETTINGS_FOLDER)]
         given = Path(argv[0])
         link, real = given.parent.resolve() / given.name, given.resolve()
         # A version manager's shim goes by the name that it is called by, so keep the link where it can be followed.
@@ -61,6 +63,11 @@ class Bridged(Sandbox):
         differences = {name: value for name, value in differences.items() if value != env.get(name)}
         plan = json.dumps({"commands": commands, "cli": cli, "differences": differences})
         return Invocation([*bridge_argv("launch", folder), str(folder)], {**env, "LEVERLAB_SANDBOX": plan})
+
+
+def private_folder(scratch: Path) -> Path:
+    """What is put here, the CLI alone finds at SETTINGS_FOLDER."""
+    return made(scratch / STATE / "settings")
 
 
 def stub_shells(folder: Path, mounts: Mounts, env: Mapping[str, str]) -> list[str]:

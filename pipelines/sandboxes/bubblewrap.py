@@ -8,16 +8,12 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from pipelines.sandboxes import places
 from pipelines.sandboxes.base import Invocation, Policy, Sandbox
-from pipelines.sandboxes.lookups import is_folder
 from pipelines.sandboxes.mounts import Mounts, made
-from pipelines.sandboxes.view import mounts_for
+from pipelines.sandboxes.view import mounts_for, variables
 from pipelines.system.files import remove
 
-UV_CACHE = ("$UV_CACHE_DIR", "$XDG_CACHE_HOME/uv")
 ISOLATION = ("--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--die-with-parent")
-OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true"}  # these then use their caches, and do not wait
 
 
 class Bubblewrap(Sandbox):
@@ -38,24 +34,16 @@ class Bubblewrap(Sandbox):
 
     def command(self, argv: Sequence[str], policy: Policy, options: Sequence[str] = ()) -> Invocation:
         """`options` are further ones for bubblewrap."""
-        mounts, env = view(policy), {**policy.env, **own_home(policy)}
-        if not policy.network:
-            options, env = [*options, "--unshare-net"], env | OFFLINE
-            uv_cache = mounts.resolve(places.located(UV_CACHE, env)[0])
-            if mounts.hides(uv_cache) or not is_folder(uv_cache):
-                env["UV_NO_SYNC"] = "1"  # with neither a cache nor an index, `uv run` could not rebuild the project
+        mounts, network = view(policy), [] if policy.network else ["--unshare-net"]
         # For a program that is missing, bubblewrap exits with 1 and `env` with a shell's 127.
         starter = [] if "=" in argv[0] else ["/usr/bin/env"]
-        return Invocation([*bwrap(mounts, policy), *options, "--", *starter, *argv], env)
+        return Invocation(
+            [*bwrap(mounts, policy), *options, *network, "--", *starter, *argv], variables(policy, mounts)
+        )
 
 
 def view(policy: Policy, *, for_cli: bool = False) -> Mounts:
     return mounts_for(policy, can_overlay, for_cli=for_cli)
-
-
-def own_home(policy: Policy) -> dict[str, str]:
-    """For a user who has none that could be stood in for, as in many containers."""
-    return {} if places.is_personal(places.home(policy.env)) else {"HOME": str(made(policy.scratch / "home"))}
 
 
 def rehearse(*arguments: str) -> str | None:

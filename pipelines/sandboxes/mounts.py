@@ -10,7 +10,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
 
-from pipelines.sandboxes.lookups import is_folder, is_link
+from pipelines.sandboxes.lookups import is_file, is_folder, is_link
 
 MOST_LINKS = 40
 
@@ -146,16 +146,39 @@ class Mounts:
         inside = (layer for path, layer in self.layers.items() if path.startswith(f"{blank}/"))
         return self.above(blank) not in OPAQUE or any(layer not in BLANK for layer in inside)
 
+    def link_stand_ins(self) -> None:
+        """In place of `arguments`, where nothing can be mounted: each stand-in gets links to what lies on it."""
+        targets = {path: self.stand_ins.get(path, path) for path, layer in self.layers.items() if layer not in BLANK}
+        targets |= {path: self.stand_in_for(real := self.resolve(path)) or real for path in self.links}
+        for path in sorted(targets, key=len):
+            if self.stand_in_for(self.holder(path)) and (place := self._place(path)):
+                if place.is_symlink():  # a store is the user's or the scratch's own, by turns
+                    place.unlink()
+                if not place.exists():
+                    place.symlink_to(made(self.stand_ins[path]) if path in self.stand_ins else targets[path])
+        for path, content in self.files.items():
+            self._file(path, content)
+
+    def stand_in_for(self, path: str) -> Path | None:
+        """Where a hidden path in HOME or a cache is kept instead."""
+        holder = path if path in self.layers else self.holder(path)
+        if self.layers.get(holder) is Layer.STAND_IN and self.stand_ins[holder].parent == self.state:
+            return made(self.stand_ins[holder]) / path[len(holder) + 1 :]
+        return None
+
     def _free_place(self, path: str) -> Path | None:
-        """Where in its stand-in a path lies, unless something is there or an earlier command put a link on the way."""
+        return place if (place := self._place(path)) and not os.path.lexists(place) else None
+
+    def _place(self, path: str) -> Path | None:
+        """Where in its stand-in a path lies, unless an earlier command put a link or a file on the way."""
         if self.layers[holder := self.holder(path)] is not Layer.STAND_IN:
             return None
         place = self.stand_ins[holder]
         for name in path[len(holder) + 1 :].split("/"):
-            place = made(place) / name
-            if place.is_symlink() or place.is_file():
+            if is_link(place) or is_file(place):
                 return None
-        return None if place.exists() else place
+            place = made(place) / name
+        return place
 
 
 def made(folder: Path) -> Path:

@@ -7,22 +7,26 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from pipelines.sandboxes import places, toolchains
+from pipelines.sandboxes import places, releases, toolchains
 from pipelines.sandboxes.base import Policy
-from pipelines.sandboxes.lookups import changed, listing
+from pipelines.sandboxes.lookups import changed, is_folder, is_link, listing
 from pipelines.sandboxes.mounts import Layer, Mounts, made
 from pipelines.sandboxes.settings import certificates, public_settings
 
 PYTHON = Path(sys.executable).resolve()
 STATE = "sandbox"  # in the scratch folder
 MOST_ENTRIES = 500  # of one folder in an open view; each takes a mount
+UV_CACHE = ("$UV_CACHE_DIR", "$XDG_CACHE_HOME/uv")
+OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true"}  # these then use their caches, and do not wait
 
 CanOverlay = Callable[[Path], bool]
 
 
 def mounts_for(policy: Policy, can_overlay: CanOverlay, *, for_cli: bool = False) -> Mounts:
     """An agent's CLI, unlike its commands, keeps what it may need to reach its model."""
-    env, state = policy.env, made(policy.scratch / STATE)
+    if is_link(state := policy.scratch / STATE):  # only where a sandbox cannot mount over it
+        state.unlink()
+    env, state = policy.env, made(state)
     mounts = Mounts(state / "open" if policy.open_view else state)
     (open_personal if policy.open_view else hide_personal)(mounts, policy, can_overlay)
     cloud = places.existing(places.CLOUD_LOGINS, env)
@@ -39,8 +43,39 @@ def mounts_for(policy: Policy, can_overlay: CanOverlay, *, for_cli: bool = False
     mounts.lay(Layer.WRITABLE, [policy.workspace, policy.scratch, made(policy.scratch / "tmp")])
     mounts.lay(Layer.COVERED, [state])
     mounts.lay(Layer.READABLE, [policy.scratch / "bridge"])
-    show_tools(mounts, policy)
+    shown = show_tools(mounts, policy)
+    if policy.project and not policy.open_view:
+        hideable = (copy.path for copy in releases.copies(policy, shown) if not copy.needed)
+        mounts.lay(Layer.DENIED, (path for path in hideable if path not in policy.readable))
     return mounts
+
+
+def release_cautions(policy: Policy) -> list[str]:
+    """For the releases of the project that stay in view, as other programs or the project itself need them."""
+    mounts = mounts_for(policy, can_overlay=lambda _: True)
+    found = releases.copies(policy, show_tools(mounts, policy)) if policy.project else []
+    if not (left := [path for path in mounts.real(copy.path for copy in found) if not mounts.hides(path)]):
+        return []
+    more = f" and {len(left) - 1} more" if left[1:] else ""
+    return [
+        f"The agent can read a release of this project, which may hold the answer: {left[0]}{more}. "
+        "It cannot be hidden, since something else needs it. If it is newer than the cases, uninstall it."
+    ]
+
+
+def variables(policy: Policy, mounts: Mounts) -> dict[str, str]:
+    env = {**policy.env, **own_home(policy)}
+    if policy.network:
+        return env
+    uv_cache = mounts.resolve(places.located(UV_CACHE, env)[0])
+    if mounts.hides(uv_cache) or not is_folder(uv_cache):
+        env["UV_NO_SYNC"] = "1"  # with neither a cache nor an index, `uv run` could not rebuild the project
+    return env | OFFLINE
+
+
+def own_home(policy: Policy) -> dict[str, str]:
+    """For a user who has none that could be stood in for, as in many containers."""
+    return {} if places.is_personal(places.home(policy.env)) else {"HOME": str(made(policy.scratch / "home"))}
 
 
 def is_grantable(mounts: Mounts, path: str) -> bool:
@@ -98,7 +133,8 @@ def lay_caches(mounts: Mounts, policy: Policy, can_overlay: CanOverlay, overlaid
             mounts.layers[folder] = Layer.READABLE
 
 
-def show_tools(mounts: Mounts, policy: Policy) -> None:
+def show_tools(mounts: Mounts, policy: Policy) -> list[Path]:
+    """Returns all that a command may find packages in."""
     broad = toolchains.broad_folders(policy.env)
     tools = toolchains.of_environment(policy.env, policy.workspace, broad)
     tools.installed.extend([PYTHON, *toolchains.installation(str(PYTHON), broad)])
@@ -107,3 +143,4 @@ def show_tools(mounts: Mounts, policy: Policy) -> None:
     named = [Path(text) for text in policy.mentioned if text.startswith("/") and os.access(text, os.R_OK)]
     mounts.show([places.NAME_SERVERS, *tools.loose, *(path for path in named if path.resolve() not in broad)])
     mounts.show(tools.installed, even_denied=True)
+    return [*tools.installed, *tools.loose, *policy.readable]

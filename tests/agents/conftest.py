@@ -10,6 +10,7 @@ from pipelines.agents import Attempt
 from pipelines.system.supervisor import Supervisor
 from tests.agents.clis import personalise
 from tests.agents.model_server import ModelServer
+from tests.agents.room import Room
 
 
 @pytest.fixture
@@ -49,3 +50,9 @@ def new_attempt(tmp_path_factory, home):
 
     with Supervisor() as supervisor:
         yield make
+
+
+@pytest.fixture
+def room(tmp_path):
+    with Supervisor() as supervisor:
+        yield Room(tmp_path, supervisor)

@@ -16,7 +16,7 @@ def test_overflowing_the_context_is_the_agents_own_failure(cli, home, server, ne
     assert run.status == "limit", run.detail
     assert run.cached_tokens == 1000
     assert run.activated is False
-    assert run.denied == (f"sandbox: touch: cannot touch '{home}/file': Read-only file system",)
+    assert run.denied == ("sandbox: touch: cannot touch '/usr/file': Read-only file system",)
     assert run.skill_loaded is (cli is CLAUDE)  # which alone accepts such a file
 
 

@@ -10,46 +10,13 @@ from pathlib import Path
 
 import pytest
 
-from pipelines.sandboxes import Bubblewrap, Policy, bubblewrap, places
+from pipelines.sandboxes import bubblewrap, places
 from pipelines.system.files import remove
-from pipelines.system.supervisor import Supervisor, shell
+from pipelines.system.supervisor import shell
 from tests.agents.clis import put, put_program
 from tests.lab import needs
 
 SECRET = "dummy-secret-0123456789"
-OWN_PATH = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-
-
-class Room:
-    """A user's home, with a slot inside it."""
-
-    def __init__(self, folder, supervisor):
-        self.home, self.supervisor = folder / "home", supervisor
-        self.slot = self.home / "slots/0"
-        self.workspace, self.log = self.slot / "workspace", folder / "log"
-        self.workspace.mkdir(parents=True)
-
-    def finish(self, argv, path=(), env=None, scratch="scratch", timeout=60, **keys):
-        (self.slot / scratch).mkdir(exist_ok=True)
-        env = {"HOME": str(self.home), "PATH": ":".join([*map(str, path), OWN_PATH]), **(env or {})}
-        policy = Policy(workspace=self.workspace, scratch=self.slot / scratch, env=env, **keys)
-        self.log.write_text("")
-        return Bubblewrap().run(argv, policy, self.supervisor, timeout=timeout, stdout=self.log)
-
-    def run(self, command, **keys):
-        self.finish(shell(command), **keys)
-        return self.log.read_text().strip()
-
-    def seen(self, *files, **keys):
-        """Those that can be read and are not empty."""
-        output = self.run("; ".join(f"grep -qs . '{file}' && echo '{file}'" for file in files), **keys)
-        return [Path(line) for line in output.splitlines()]
-
-
-@pytest.fixture
-def room(tmp_path):
-    with Supervisor() as supervisor:
-        yield Room(tmp_path, supervisor)
 
 
 @pytest.fixture(params=["overlays", "no overlays"])

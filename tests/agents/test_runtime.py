@@ -1,0 +1,56 @@
+"""The sandbox for macOS. Here its settings drive the same package's Linux sandbox."""
+
+import os
+import sys
+
+import pytest
+
+from pipelines.sandboxes import SandboxRuntime, machine_sandbox
+from pipelines.system.supervisor import shell
+from tests.agents.clis import IN_CI, INSTALLED, put, put_program
+
+
+@pytest.fixture
+def room(room, monkeypatch):
+    if not (INSTALLED / "srt").exists():
+        (pytest.fail if IN_CI else pytest.skip)("srt is not installed: run .ci/install-agent-clis")
+    monkeypatch.setenv("PATH", str(INSTALLED), prepend=os.pathsep)
+    room.sandbox = SandboxRuntime()
+    return room
+
+
+def test_macos_gets_it_and_is_told_how_to_install_it(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    sandbox = machine_sandbox.__wrapped__()
+    assert "npm install -g @anthropic-ai/sandbox-runtime" in sandbox.fault()
+    assert not sandbox.isolates
+
+
+def test_it_hides_what_bubblewrap_hides(room):
+    assert room.sandbox.fault() is None
+    names = ["other/.env", ".ssh/id", "slots/0/pristine/a", ".cargo/credentials.toml", ".npmrc", "data/hidden/a"]
+    hidden = [put(room.home / name, "_authToken=text") for name in names]
+    shown = [put(room.home / name, "text") for name in ("data/a", ".cargo/registry/a", "slots/0/workspace/a")]
+    keys = {"readable": [room.home / "data"], "unreadable": [room.home / "data/hidden", room.slot]}
+    assert room.seen(*hidden, *shown, **keys) == shown
+    assert room.seen(*hidden, open_view=True, **keys) == [hidden[0], *hidden[3:5]]
+
+
+def test_home_has_the_toolchains_and_keeps_writes_for_one_scratch_folder(room):
+    put(room.home / ".gitconfig", "[user]\nname = Ada\n")
+    put(room.home / ".cargo/registry/old", "old")
+    put_program(room.home / ".asdf/installs/tool", "#!/bin/sh\necho works")
+    put_program(room.home / ".asdf/shims/tool", '#!/bin/sh\nexec "$HOME/.asdf/installs/tool"')
+    first = f"tool; git config user.name; cat ~/.cargo/registry/old; touch here {room.home}/outside 2>&-"
+    assert room.run(first, path=[room.home / ".asdf/shims"]).split() == ["works", "Ada", "old"]
+    room.run("echo a > ~/a; echo b > ~/.cargo/registry/b; echo c > $TMPDIR/c", network=True)
+    assert room.run("cat ~/a ~/.cargo/registry/b $TMPDIR/c").split() == ["a", "b", "c"]
+    assert [file.name for file in room.workspace.iterdir()] == ["here"]
+    assert not any((room.home / name).exists() for name in ("a", "outside", ".cargo/registry/b"))
+
+
+def test_the_network_and_exit_statuses_are_as_in_bubblewrap(room, server):
+    connect = [sys.executable, "-c", f"import socket; socket.create_connection(('127.0.0.1', {server.server_port}))"]
+    assert [room.finish(connect, network=network).ok for network in (False, True)] == [False, True]
+    assert [room.finish(argv).code for argv in (["no-such-program"], shell("kill $$"))] == [127, 143]
