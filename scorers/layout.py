@@ -29,6 +29,7 @@ STDERR_FILE = "stderr.log"
 UNSCORED_RECORD = "unscored.json"
 SUBMISSION_FILE = "submission.tar"
 ANSWER_FILE = "answer.txt"
+EVENTS_FILE = "events.jsonl"
 SETUP_LOG = "setup.log"
 
 

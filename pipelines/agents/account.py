@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from pipelines.agents.base import AgentRun
+from pipelines.agents.calls import typed
 from pipelines.agents.events import Json, events
 from pipelines.agents.pricing import Tokens, list_price
 from pipelines.system.supervisor import Finished, tail
+from scorers.calls import ToolCall, ToolKind
 from scorers.trial import Status
 
 MOST_DENIALS = 20
@@ -48,6 +50,8 @@ class Account(ABC):
     """One CLI's reader of its own events. Memory stays the same however many there are."""
 
     login_mend: ClassVar[str]
+    tools: ClassVar[dict[str, ToolKind]] = {}
+    mcp_tool: ClassVar[str] = "mcp_"  # a pattern for the start of such a tool's name
     retry_sign: ClassVar[str | None] = None  # what the CLI logs to stderr before it waits for the service
 
     def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
@@ -62,7 +66,7 @@ class Account(ABC):
         self.denied: list[str] = []
         self.version: str | None = None
         self.model: str | None = None
-        self._story: list[str] = []
+        self._story: list[str | ToolCall] = []
         self.forget_spending()
 
     @abstractmethod
@@ -75,7 +79,7 @@ class Account(ABC):
         for _ in self.narrate(stdout):
             pass
 
-    def narrate(self, stdout: Path) -> Iterator[str]:
+    def narrate(self, stdout: Path) -> Iterator[str | ToolCall]:
         for event in events(stdout):
             self.started = True
             self.take(event)
@@ -84,6 +88,10 @@ class Account(ABC):
 
     def tell(self, label: str, text: object) -> None:
         self._story.append(f"[{label}] {str(text).rstrip()}\n\n")
+
+    def call(self, tool: str, arguments: Json) -> None:
+        kind = self.tools.get(tool, "mcp" if re.match(self.mcp_tool, tool) else "other")
+        self._story.extend(typed(kind, tool, arguments))
 
     def say(self, text: str) -> None:
         self.reply = text

@@ -14,6 +14,7 @@ from pipelines.sandboxes import Policy, Sandbox
 from pipelines.system.environment import user_environment
 from pipelines.system.redaction import secret_values
 from pipelines.system.supervisor import NOTHING, Finished, Supervisor
+from scorers.calls import ToolCall
 from scorers.layout import STDERR_FILE, STDOUT_FILE
 from scorers.trial import Status
 
@@ -146,6 +147,6 @@ class Agent(ABC):
         """Run a command as the agent's own would run, output to `attempt.stdout`. None where there is no sandbox."""
         return None
 
-    def transcript(self, stdout: Path) -> Iterator[str] | None:
-        """The raw output as pieces of readable text. None where it is readable as it stands."""
+    def transcript(self, stdout: Path) -> Iterator[str | ToolCall] | None:
+        """The raw output as pieces of readable text, and its tool calls. None where it is readable as it stands."""
         return None

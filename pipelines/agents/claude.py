@@ -7,6 +7,7 @@ from conf.schema import AgentSpec
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.asking import spare_attempt
 from pipelines.agents.base import Attempt
+from pipelines.agents.calls import tool_kinds
 from pipelines.agents.events import Json
 from pipelines.agents.headless import HeadlessCli
 from pipelines.agents.launching import LOGIN_VARIABLE, PROBE_SECONDS, Launch, Schema, front_matter, option, write
@@ -37,6 +38,15 @@ PARENT_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".cl
 
 class ClaudeAccount(Account):
     login_mend = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
+    tools = tool_kinds(
+        shell="Bash Monitor PowerShell",
+        read="Read",
+        edit="Edit Write MultiEdit NotebookEdit",
+        search="Grep Glob",
+        web="WebFetch WebSearch",
+        skill="Skill",
+        subagent="Agent Task",
+    )
     error_code = ""
     resets = ""
 
@@ -84,6 +94,7 @@ class ClaudeAccount(Account):
                 self.say(block["text"].text)
             elif block["type"].text == "tool_use":
                 self.tell(block["name"].text, block["input"])
+                self.call(block["name"].text, block["input"])
                 if any(name in str(block["input"]) for name in self.skill_names):
                     self.calls[block["id"].text] = block
 

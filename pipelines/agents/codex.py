@@ -3,12 +3,14 @@
 import re
 import shlex
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import tomlkit
 
 from pipelines.agents.account import COMPLETED, Account
 from pipelines.agents.base import Attempt
+from pipelines.agents.calls import tool_kinds
 from pipelines.agents.events import Json, events
 from pipelines.agents.headless import HeadlessCli
 from pipelines.agents.launching import PROBE_SECONDS, Launch, Schema, option, write
@@ -55,8 +57,17 @@ def tokens(usage: Json) -> Tokens:
     )
 
 
+def unwrapped(command: str) -> str:
+    """What the model wrote, out of `bash -lc '…'`."""
+    with suppress(ValueError):
+        if len(words := shlex.split(command)) == 3 and words[1] in ("-c", "-lc"):
+            return words[2]
+    return command
+
+
 class CodexAccount(Account):
     login_mend = 'Run `codex login` (with cli_auth_credentials_store = "file"), or set CODEX_API_KEY.'
+    tools = tool_kinds(shell="exec_command", edit="apply_patch", web="web_search", subagent="spawn_agent")
 
     def take(self, event: Json) -> None:
         match event["type"].text:
@@ -65,6 +76,7 @@ class CodexAccount(Account):
             case "item.completed":
                 self.outage = None
                 self.take_item(event["item"])
+                self.take_call(event["item"])
             case "error":
                 self.outage = event["message"].text
             case "turn.completed":
@@ -74,6 +86,21 @@ class CodexAccount(Account):
                 message = event["error"]["message"].text
                 status = re.search(r"status:? (\d{3})\b", message)
                 self.fail(message, int(status[1]) if status else 0)
+
+    def take_call(self, item: Json) -> None:
+        """Its events name kinds of item, where the others name the tool that the model called."""
+        match item["type"].text:
+            case "command_execution":
+                self.call("exec_command", Json({"command": unwrapped(item["command"].text)}))
+            case "file_change":
+                for change in item["changes"]:
+                    self.call("apply_patch", change)
+            case "web_search":
+                self.call("web_search", item)
+            case "mcp_tool_call":
+                self.call(f"mcp__{item['server']}__{item['tool']}", item["arguments"])
+            case "collab_tool_call":
+                self.call(item["tool"].text, item)
 
     def take_item(self, item: Json) -> None:
         kind = item["type"].text

@@ -8,6 +8,7 @@ from dotenv import dotenv_values
 
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
+from pipelines.agents.calls import tool_kinds
 from pipelines.agents.events import LONGEST_LINE, Json, events, lines
 from pipelines.agents.headless import HeadlessCli
 from pipelines.agents.launching import Launch, Schema, option, write
@@ -30,6 +31,15 @@ EXIT_NO_LOGIN = 41
 class GeminiAccount(Account):
     login_mend = "Run `gemini` and sign in, or set GEMINI_API_KEY."
     retry_sign = r"Attempt \d+ failed.*"
+    tools = tool_kinds(
+        shell="run_shell_command",
+        read="read_file read_many_files",
+        edit="replace write_file",
+        search="grep_search search_file_content glob list_directory",
+        web="google_web_search web_fetch",
+        skill="activate_skill",
+        subagent="invoke_agent codebase_investigator generalist cli_help",
+    )
     speaking = False
     error = ""
 
@@ -54,6 +64,7 @@ class GeminiAccount(Account):
             case "tool_use":
                 self.calls[event["tool_id"].text] = event
                 self.tell(event["tool_name"].text, event["parameters"])
+                self.call(event["tool_name"].text, event["parameters"])
             case "tool_result":
                 self.take_tool_result(event, self.calls.pop(event["tool_id"].text, Json()))
             case "error":

@@ -32,6 +32,7 @@ from pipelines.sandboxes.bridged import SETTINGS_FOLDER, Bridged, private_folder
 from pipelines.system.environment import user_environment
 from pipelines.system.redaction import is_credential
 from pipelines.system.supervisor import Finished, Supervisor, tail
+from scorers.calls import ToolCall
 
 LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
 NAMED_FILE = re.compile(r"(?:.*\{file:)?(~?/[^}]+)\}?")
@@ -201,7 +202,7 @@ class HeadlessCli(Agent):
     def run_confined(self, argv: Sequence[str], attempt: Attempt) -> Finished | None:
         return attempt.launch(self.sandbox, argv, self._policy(attempt)) if self.sandbox else None
 
-    def transcript(self, stdout: Path) -> Iterator[str]:
+    def transcript(self, stdout: Path) -> Iterator[str | ToolCall]:
         return self.account().narrate(stdout)
 
     def _work(self, attempt: Attempt, schema: Schema | None) -> AgentRun:

@@ -9,6 +9,7 @@ from pathlib import Path
 from conf.schema import AgentSpec
 from pipelines.agents.account import COMPLETED, Account, Ending
 from pipelines.agents.base import Attempt
+from pipelines.agents.calls import tool_kinds
 from pipelines.agents.events import Json
 from pipelines.agents.headless import HeadlessCli
 from pipelines.agents.launching import Launch, Schema, option
@@ -44,6 +45,16 @@ def spend(account: Account, model: str | None, step: Json) -> None:
 class OpenCodeAccount(Account):
     login_mend = "Run `opencode auth login`, or set the provider's API key."
     retry_sign = r"stream error.*?(error\.error=.*)"
+    tools = tool_kinds(
+        shell="bash",
+        read="read",
+        edit="edit write multiedit patch apply_patch",
+        search="grep glob list",
+        web="webfetch websearch codesearch",
+        skill="skill",
+        subagent="task",
+    )
+    mcp_tool = r"(?!plan_)[^_]+_"  # SERVER_TOOL
 
     def take(self, event: Json) -> None:
         part = event["part"]
@@ -63,6 +74,7 @@ class OpenCodeAccount(Account):
 
     def take_call(self, tool: str, state: Json) -> None:
         self.tell(tool, state["input"])
+        self.call(tool, state["input"])
         self.hear(state["error"] or state["output"], failed=bool(state["error"]))
         if DENIAL.match(state["error"].text):
             self.deny(tool, state["input"])

@@ -1,10 +1,11 @@
 """A trial in which an agent works on a case in a workspace."""
 
 import zlib
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import asdict, replace
 
 from pipelines.agents import AgentRun, Attempt, make_agent
@@ -14,6 +15,7 @@ from pipelines.graders.scores import scores_of
 from pipelines.graders.surroundings import check_sandbox
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Plan, Preflight
+from pipelines.sandboxes import package_names
 from pipelines.store import TrialFolders
 from pipelines.system.environment import user_environment
 from pipelines.system.files import empty_folder, is_full
@@ -28,9 +30,11 @@ from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.slots import Recipe, Slot
 from pipelines.workspaces.tree import through_links
+from scorers.calls import ToolCall
 from scorers.layout import (
     ANSWER_FILE,
     DIFF_FILE,
+    EVENTS_FILE,
     SETUP_LOG,
     STDERR_FILE,
     STDOUT_FILE,
@@ -79,6 +83,7 @@ class AgentHarness(Harness):
             unreadable=self.unreadable,
             env=redirected(user_environment(), Path(case.repo), slot.workspace),
             seed=seed,
+            project=package_names(slot.tree.pristine),
         )
 
     def check_tools(self) -> list[str]:
@@ -154,9 +159,17 @@ class AgentTrial:
             if (pieces := self.agent.transcript(stdout)) is None:
                 stdout.rename(logs / TRANSCRIPT_FILE)
             else:
-                with (logs / TRANSCRIPT_FILE).open("w", encoding="utf-8", errors="replace") as transcript:
-                    transcript.writelines(pieces)
-        self.keep(STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE, ANSWER_FILE)
+                self.write_story(pieces)
+        self.keep(STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE, EVENTS_FILE, ANSWER_FILE)
+
+    def write_story(self, pieces: Iterable[str | ToolCall]) -> None:
+        logs, root = self.slot.logs, f"{self.slot.workspace}/"
+        with (logs / TRANSCRIPT_FILE).open("wb") as transcript, (logs / EVENTS_FILE).open("wb") as events:
+            for piece in pieces:
+                if isinstance(piece, str):
+                    transcript.write(piece.encode(errors="replace"))
+                else:
+                    events.write(json.encode(replace(piece, input=piece.input.replace(root, ""))) + b"\n")
 
     def keep(self, *names: str) -> None:
         secrets = self.harness.secrets()
