@@ -27,6 +27,8 @@ PROVIDER_SETTINGS = (
     "forced_login_method",
     "forced_chatgpt_workspace_id",
 )
+TOOL_SERVER = "workspace"
+MCP_SETTING = re.compile(r"(?:--config=|-c)?mcp_servers\.([\w-]+)(.*)", re.S)
 OFF = (
     "plugins",
     "apps",
@@ -146,6 +148,8 @@ class Codex(HeadlessCli):
         keyed = any(self.user_env.get(name) for name in ("CODEX_API_KEY", "OPENAI_API_KEY", "CODEX_ACCESS_TOKEN"))
         if not (keyed or self.login_files[0].is_file() or settings["model_provider"] or self.spec.args):
             raise self.logged_out()
+        if self.confined and "stdio" not in self.probe("exec-server", "--help"):
+            raise InputError(f"this codex is too old for the sandbox. Update it (npm install -g {self.package}).")
         if needs_cost:
             self.require_price(self.spec.model or settings["model"].text)
 
@@ -179,7 +183,20 @@ class Codex(HeadlessCli):
             args += ["--sandbox=read-only", f"--output-schema={write(home / 'schema.json', schema)}"]
         elif not self.self_confined:
             args += ["--sandbox=danger-full-access"]
-        return Launch([*args, *self.spec.args, "-"], env)
+        placed = self.mcp_placement(attempt) if self.confined and schema is None else []
+        return Launch([*args, *self.spec.args, *placed, "-"], env)
+
+    def mcp_placement(self, attempt: Attempt) -> list[str]:
+        """With a tool server, Codex starts an MCP server's program only there, and only when told where."""
+        servers: dict[str, str] = {}
+        for name, setting in (match.groups() for match in map(MCP_SETTING.match, self.spec.args) if match):
+            servers[name] = f"{servers.get(name, '')} {setting}"
+        arguments = []
+        for name, given in servers.items():
+            for key, value in (("environment_id", TOOL_SERVER), ("cwd", str(attempt.workspace))):
+                if re.search(r"\bcommand\s*=", given) and not re.search(rf"\b{key}\s*=", given):
+                    arguments += ["-c", f"mcp_servers.{name}.{key}={tomlkit.string(value).as_string()}"]
+        return arguments
 
     def tool_server(self, attempt: Attempt) -> dict[str, object]:
         """Codex leaves its file tools to this process. A shell starts it, so it runs in the sandbox for commands."""
@@ -187,12 +204,12 @@ class Codex(HeadlessCli):
         home.mkdir()
         serve = shlex.join(["exec", "env", f"CODEX_HOME={home}", str(self.program), "exec-server", "--listen=stdio"])
         server = {
-            "id": "workspace",
+            "id": TOOL_SERVER,
             "program": "/bin/sh",
             "args": ["-c", serve],
             "initialize_timeout_sec": PROBE_SECONDS,
         }
-        return {"default": server["id"], "include_local": False, "environments": [server]}
+        return {"default": TOOL_SERVER, "include_local": False, "environments": [server]}
 
     def own_sandbox(self, attempt: Attempt) -> dict[str, object]:
         denied = [str(path) for path in (*attempt.unreadable, *self.user_folders) if path.exists()]

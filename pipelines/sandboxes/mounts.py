@@ -120,7 +120,7 @@ class Mounts:
         return ["--ro-bind" if layer is Layer.READABLE else "--bind", source, path]
 
     def _file(self, path: str, content: bytes) -> list[str]:
-        if path in self.layers or self.denies(path):
+        if path in self.layers or (self.denies(path) and self.hides(path)):
             return []
         if self.above(path) is Layer.STAND_IN:  # a plain file, which a command may edit
             if content and (place := self._free_place(path)):

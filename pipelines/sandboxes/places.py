@@ -96,6 +96,7 @@ SETTINGS = table("""
     $GRADLE_USER_HOME/init.gradle $GRADLE_USER_HOME/init.gradle.kts $GRADLE_USER_HOME/init.d
     ~/.tool-versions ~/.asdfrc $XDG_CONFIG_HOME/mise/config.toml ~/.python-version ~/.nvmrc ~/.gemrc
 """)
+INSTALLED_SETTINGS = table("etc/npmrc pip.conf .condarc conf/settings.xml")  # within an installation
 GIT_SETTINGS = table("$GIT_CONFIG_GLOBAL ~/.gitconfig $XDG_CONFIG_HOME/git/config")
 # Java ignores HOME, and shims have their manager's folder written into them.
 FOUND_BY_ACCOUNT = ("$GRADLE_USER_HOME", "$MAVEN_USER_HOME", *TOOLCHAINS)

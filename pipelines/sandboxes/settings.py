@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,12 @@ def public_settings(env: Mapping[str, str]) -> dict[Path, bytes]:
     copies = {file: without_tokens(file, changed(file)) for file in found if is_readable(file)}
     git = filter(is_readable, places.existing(places.GIT_SETTINGS, env))
     return copies | {file: git_identity(file, changed(file), places.home(env)) for file in git}
+
+
+def installed_settings(installations: Iterable[Path]) -> dict[Path, bytes]:
+    """Those that are kept inside an installation, which is in view as a whole."""
+    files = filter(is_readable, (f"{folder}/{name}" for folder in installations for name in places.INSTALLED_SETTINGS))
+    return {Path(file): without_tokens(Path(file), changed(file)) for file in files}
 
 
 def certificates(settings: Mapping[Path, bytes]) -> list[Path]:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from pipelines.sandboxes import places
 from pipelines.sandboxes.lookups import changed, is_file, is_folder, is_program, is_readable, listing
 
-# Python, conda, Node, Rust, Go, Java, Maven, Gradle, Ruby, Homebrew, and any manager of versions.
+# Python, conda, Node, Rust, Go, Java, Maven, Gradle and Ruby.
 INSTALLATION_SIGNS = places.table("""
     pyvenv.cfg conda-meta lib/python3*/os.py lib/node_modules include/node lib/rustlib pkg/tool lib/jvm.cfg
-    bin/m2.conf lib/gradle-launcher* lib/ruby Cellar shims
+    bin/m2.conf lib/gradle-launcher* lib/ruby
 """)
 PROJECT_SIGNS = places.table(".git .hg .env pyproject.toml setup.py package.json Cargo.toml go.mod pom.xml Gemfile")
 PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
@@ -93,17 +93,15 @@ def of_variable(name: str, value: str, broad: frozenset[Path]) -> Tools:
 def of_folder(entry: str, _changed: int, broad: frozenset[Path]) -> Tools:
     """A folder on PATH, the installation that it is part of, and those that its links and scripts lead to."""
     folder = Path(os.path.realpath(entry))
-    tools = Tools([*installation(str(folder), broad)], libraries(folder))
-    whole = folder.name in PROGRAM_FOLDERS or not (tools.installed or is_project(folder) or is_mixed(folder, broad))
-    if tools.installed or whole:
+    tools = Tools([*installation(str(folder), broad)], libraries(folder, broad))
+    apart = folder.name in PROGRAM_FOLDERS or not (is_project(folder) or is_mixed(folder, broad))
+    if whole := apart or bool(tools.installed):
         (tools.installed if tools.installed else tools.loose).append(Path(entry))
     for program in listing(folder):
-        if program.is_symlink() or not (tools.installed or whole or str(folder) in DISTRIBUTED):
-            leads = [Path(program.path)] if is_program(program.path) else []
-        else:
-            leads = []
-        leads += [] if str(folder) in DISTRIBUTED else filter(is_program, named_by(Path(program.path)))
-        for lead in leads:
+        # A link may lead out of the folder. From one that stays hidden, each program is shown by itself.
+        leads = [Path(program.path)] if program.is_symlink() or not whole else []
+        leads += [] if str(folder) in DISTRIBUTED else named_by(Path(program.path))
+        for lead in filter(is_program, leads):
             if not os.path.realpath(lead).startswith(("/usr/", "/etc/", "/bin/", "/sbin/")):
                 tools.add(of_program(lead, broad))
     return Tools(without_inner(tools.installed), without_inner(tools.loose))
@@ -115,7 +113,7 @@ def of_program(program: Path, broad: frozenset[Path]) -> Tools:
     installed = [*installation(str(real), broad), *installation(os.path.realpath(program.parent), broad)]
     for prefix in [path for path in installed if is_file(path / "pyvenv.cfg")]:
         installed += base_python(prefix / "bin", broad).installed
-    return Tools(installed, [program, *libraries(real.parent)])
+    return Tools(installed, [program, *libraries(real.parent, broad)])
 
 
 def of_own_program(program: Path, broad: frozenset[Path]) -> Tools:
@@ -137,23 +135,33 @@ def installation(real: str, broad: frozenset[Path]) -> tuple[Path, ...]:
     if "node_modules" in path.parts:
         return (Path(*path.parts[: path.parts.index("node_modules") + 1]),)
     for prefix in (path, *path.parents[:2]):
-        if signs := [sign for sign in INSTALLATION_SIGNS if holds(prefix, sign)]:
-            # Managers are installed by `git clone`, so they look like projects.
-            managed = "Cellar" in signs or (
-                "shims" in signs and (holds(prefix, "versions") or holds(prefix, "installs"))
-            )
-            if prefix not in broad and (managed or not is_project(prefix)):
+        if prefix in broad:
+            break
+        if is_manager(prefix):
+            return (prefix,)
+        if any(holds(prefix, sign) for sign in INSTALLATION_SIGNS):
+            if not (is_project(prefix) or is_mixed(prefix, broad)):
                 return (prefix,)
-            if "pyvenv.cfg" in signs and prefix not in broad:
+            if holds(prefix, "pyvenv.cfg"):
                 return tuple(prefix / part for part in PREFIX_PARTS)
     return ()
 
 
-def libraries(folder: Path) -> list[Path]:
+def is_manager(folder: Path) -> bool:
+    """Homebrew, or one of versions. They are installed by `git clone`, so they look like projects."""
+    return holds(folder, "Cellar") or (
+        holds(folder, "shims") and any(holds(folder, n) for n in ("versions", "installs"))
+    )
+
+
+def libraries(folder: Path, broad: frozenset[Path]) -> list[Path]:
     """What a program in `bin` loads, where the prefix as a whole must stay hidden."""
-    if folder.name != "bin" or is_project(folder.parent) or str(folder.parent) in places.SYSTEM:
+    if folder.name != "bin" or str(folder.parent) in places.SYSTEM:
         return []
-    return [folder.parent / part for part in PREFIX_PARTS if holds(folder.parent, part)]
+    if any(is_project(up) for up in folder.parents if up not in broad):
+        return []
+    parts = (folder.parent / part for part in PREFIX_PARTS if holds(folder.parent, part))
+    return [part for part in parts if not (is_project(part) or is_mixed(part, broad))]
 
 
 def holds(folder: Path, pattern: str) -> bool:

@@ -11,7 +11,7 @@ from pipelines.sandboxes import places, releases, toolchains
 from pipelines.sandboxes.base import Policy
 from pipelines.sandboxes.lookups import changed, is_folder, is_link, listing
 from pipelines.sandboxes.mounts import Layer, Mounts, made
-from pipelines.sandboxes.settings import certificates, public_settings
+from pipelines.sandboxes.settings import certificates, installed_settings, public_settings
 
 PYTHON = Path(sys.executable).resolve()
 STATE = "sandbox"  # in the scratch folder
@@ -33,16 +33,15 @@ def mounts_for(policy: Policy, can_overlay: CanOverlay, *, for_cli: bool = False
     mounts.lay(Layer.COVERED, [*policy.private, *places.existing(places.AGENT_FOLDERS + places.CREDENTIALS, env)])
     mounts.lay(Layer.READABLE if for_cli else Layer.COVERED, cloud)
     mounts.lay(Layer.COVERED, [] if for_cli or policy.open_view else [places.SERVICE_SOCKETS])
-    mounts.lay(Layer.DENIED, policy.unreadable)
-    # Two mounts must not share an overlay's folder, and an agent's commands have theirs while the CLI runs.
-    lay_caches(mounts, policy, can_overlay, Layer.THROWAWAY if for_cli else Layer.OVERLAID)
-    mounts.lay(Layer.READABLE, [path for path in mounts.real(policy.readable) if is_grantable(mounts, path)])
     mounts.lay(Layer.WRITABLE, policy.writable)
     mounts.lay(Layer.DENIED, policy.unreadable)
     # As mount points, these cannot be swapped for links that the next sandbox would follow.
     mounts.lay(Layer.WRITABLE, [policy.workspace, policy.scratch, made(policy.scratch / "tmp")])
-    mounts.lay(Layer.COVERED, [state])
+    mounts.lay(Layer.DENIED, [state])
     mounts.lay(Layer.READABLE, [policy.scratch / "bridge"])
+    # Two mounts must not share an overlay's folder, and an agent's commands have theirs while the CLI runs.
+    lay_caches(mounts, policy, can_overlay, Layer.THROWAWAY if for_cli else Layer.OVERLAID)
+    mounts.lay(Layer.READABLE, [path for path in mounts.real(policy.readable) if is_grantable(mounts, path)])
     shown = show_tools(mounts, policy)
     if policy.project and not policy.open_view:
         hideable = (copy.path for copy in releases.copies(policy, shown) if not copy.needed)
@@ -80,7 +79,7 @@ def own_home(policy: Policy) -> dict[str, str]:
 
 def is_grantable(mounts: Mounts, path: str) -> bool:
     """A path that is in view already keeps its layer, which may be a writable one."""
-    return mounts.hides(path) or path in mounts.files
+    return (mounts.hides(path) or path in mounts.files) and mounts.layers.get(path) is not Layer.DENIED
 
 
 def hide_personal(mounts: Mounts, policy: Policy, _: CanOverlay) -> None:
@@ -121,10 +120,10 @@ def lay_caches(mounts: Mounts, policy: Policy, can_overlay: CanOverlay, overlaid
     caches = mounts.real(places.located(places.CACHES, policy.env))
     stores = mounts.real(places.located(places.PACKAGE_STORES, policy.env))
     for folder in sorted({*caches, *stores}, key=len):
-        if mounts.denies(folder) or mounts.above(folder) is overlaid or not places.is_personal(Path(folder)):
+        if mounts.denies(folder) or mounts.above(folder) in (overlaid, Layer.WRITABLE):
             continue
-        if folder in mounts.layers and not policy.open_view:  # a variable names HOME or /tmp as a cache
-            continue
+        if mounts.layers.get(folder) not in (None, Layer.READABLE) or not places.is_personal(Path(folder)):
+            continue  # it is granted, or a variable names HOME or /tmp as a cache
         if not str(policy.scratch).startswith(f"{folder}/") and can_overlay(Path(folder)):
             mounts.layers[folder] = overlaid
         elif folder in caches or policy.network or listing(mounts.kept(folder)):
@@ -143,4 +142,6 @@ def show_tools(mounts: Mounts, policy: Policy) -> list[Path]:
     named = [Path(text) for text in policy.mentioned if text.startswith("/") and os.access(text, os.R_OK)]
     mounts.show([places.NAME_SERVERS, *tools.loose, *(path for path in named if path.resolve() not in broad)])
     mounts.show(tools.installed, even_denied=True)
+    if not policy.open_view:
+        mounts.files |= {mounts.resolve(file): text for file, text in installed_settings(tools.installed).items()}
     return [*tools.installed, *tools.loose, *policy.readable]

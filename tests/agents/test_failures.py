@@ -10,7 +10,7 @@ from tests.agents.clis import CLAUDE, CODEX, GEMINI, OPENCODE, every_cli, put, p
 def test_overflowing_the_context_is_the_agents_own_failure(cli, home, server, new_attempt, tmp_path):
     """And a skill that the CLI passes over, or a command that the sandbox stops, is reported as such."""
     cli.log_in(home, server.url)
-    server.script = [cli.shell("touch ~/file"), {"status": 400, "message": cli.overflow}]
+    server.script = [cli.shell("touch /usr/file"), {"status": 400, "message": cli.overflow}]
     skill = put(tmp_path / "broken/SKILL.md", "no front matter").parent
     run = cli.agent().run(new_attempt(skill=skill))
     assert run.status == "limit", run.detail

@@ -7,7 +7,7 @@ import pytest
 from pipelines.errors import InputError
 from pipelines.sandboxes import LOGIN_FOLDER
 from pipelines.sandboxes.bridged import SETTINGS_FOLDER
-from tests.agents.clis import CLAUDE, CODEX, GEMINI, LOGIN, OPENCODE, put
+from tests.agents.clis import CLAUDE, CODEX, GEMINI, LOGIN, OPENCODE, put, put_program, put_skill
 
 
 def claude_key(home, url):
@@ -80,3 +80,34 @@ def test_codexs_patch_tool_cannot_touch_the_login(home, server, new_attempt):
     assert {file.name for file in login.parent.iterdir()} - {"auth.lock"} == before
     assert json.loads(login.read_text())["OPENAI_API_KEY"] == LOGIN
     assert {file.name for file in attempt.workspace.iterdir()} == {".git", "here"}
+
+
+MCP_SERVER = """
+import json, sys
+for request in map(json.loads, sys.stdin):
+    about = {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "ours", "version": "1"}}
+    result = {"initialize": about, "tools/list": {"tools": []}}.get(request["method"])
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "no such method"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
+"""
+
+
+def test_codex_still_finds_the_projects_instructions_skills_and_mcp_servers(home, server, new_attempt):
+    CODEX.log_in(home, server.url)
+    attempt, server.script = new_attempt(), [{"text": "done"}]
+    put(attempt.workspace / "AGENTS.md", "OURS instructions")
+    put_skill(attempt.workspace / ".agents/skills/ours", "OURS skill")
+    put(attempt.workspace / "ours.py", MCP_SERVER)
+    mcp = 'mcp_servers.ours={command="python", args=["ours.py"], required=true}'
+    run = CODEX.agent(args=["-c", mcp]).run(attempt)
+    assert (run.status, run.detail) == ("completed", None)
+    assert "OURS instructions" in server.requests[0].text
+    assert "OURS skill" in server.requests[0].text
+
+
+def test_a_codex_that_cannot_move_its_file_tools_is_refused(home, server, tmp_path):
+    CODEX.log_in(home, server.url)
+    old = put_program(tmp_path / "old/codex", "#!/bin/sh\necho codex-cli 0.50.0")
+    with pytest.raises(InputError, match="too old for the sandbox"):
+        CODEX.agent(bin=old).check(max_turns=None, needs_cost=False)

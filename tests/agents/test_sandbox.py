@@ -153,7 +153,8 @@ def test_the_settings_for_macos_confine_a_cli_by_its_own_sandbox(cli, home, serv
 @needs("unshare")
 def test_it_works_for_a_user_who_is_not_root():
     """As root, a user namespace of ours gives the test another identity, with no capabilities."""
-    selection = [__file__, "-q", "-p", "no:cacheprovider", "-k", "loopback or only_the_workspace or shell_script"]
+    names = "loopback or only_the_workspace or shell_script or downloads_last"
+    selection = [__file__, Path(__file__).with_name("test_view.py"), "-q", "-p", "no:cacheprovider", "-k", names]
     user = ["unshare", "--map-user=4321", "--map-group=4321"] if os.getuid() == 0 else []
     with tempfile.TemporaryDirectory() as base:
         argv = [*user, sys.executable, "-m", "pytest", *selection, f"--basetemp={base}/tests"]

@@ -87,10 +87,11 @@ def test_toolchains_work_behind_shims_links_and_variables(room):
 
 
 def test_a_folder_on_path_brings_only_its_programs(room):
-    folders = [room.home / name for name in ("", "bin", ".local/bin", "project", "project/bin", "code")]
+    folders = [room.home / name for name in ("", "bin", ".local/bin", "project", "project/app/bin", "code/shims")]
     for number, folder in enumerate(folders):
         put_program(folder / f"tool{number}", "#!/bin/sh\necho works")
-    names = ["notes", ".local/share/app/a", "project/.git/HEAD", "project/lib/a", "code/app/.git/HEAD", "history"]
+    names = ["notes", ".local/share/app/a", "project/.git/HEAD", "project/app/lib/a", "code/app/.git/HEAD"]
+    names += ["lib/app/.git/HEAD", "history"]
     files = [put(room.home / name, "text") for name in names]
     (room.workspace / ".venv/bin").mkdir(parents=True)
     (room.workspace / ".venv/bin/python").symlink_to(files[0])
@@ -114,6 +115,7 @@ def test_settings_come_without_their_tokens(room):
         ".yarnrc.yml": f"npmRegistryServer: {mirror}\nnpmAuthToken: {SECRET}\n",
         ".config/pip/pip.conf": f"[global]\nindex-url = {login}\n# {SECRET}\n",
         ".config/uv/uv.toml": f'[[index]]\nurl = "{login}"\n',
+        ".nvm/versions/node/v20/etc/npmrc": f"registry={login}\n",
         ".config/go/env": f"GOPROXY={login}\n",
         ".condarc": f"channels:\n  - {mirror}/t/{SECRET}/ours\n",
         "dotfiles/cargo.toml": f'[registries.ours]\nindex = "{mirror}"\ntoken = """\n{SECRET}"""\n',
@@ -127,9 +129,11 @@ def test_settings_come_without_their_tokens(room):
     for name, text in (settings | dict.fromkeys(tokens, SECRET) | {"who": "[user]\nname = Ada\n"}).items():
         put(room.home / name, text)
     (room.home / ".cargo/config.toml").symlink_to("../dotfiles/cargo.toml")
+    put_program(node := room.home / ".nvm/versions/node/v20/bin/tool", "")
+    put(node.parents[1] / "include/node/node.h", "")
     names = " ".join(settings).replace("dotfiles/cargo.toml", ".cargo/config.toml")
-    assert room.run(f"cd; grep -l {mirror} {names}").split() == names.split()
-    assert room.run(f"grep -rls {SECRET} ~; git config user.name") == "Ada"
+    assert room.run(f"cd; grep -l {mirror} {names}", path=[node.parent]).split() == names.split()
+    assert room.run(f"grep -rls {SECRET} ~; git config user.name", path=[node.parent]) == "Ada"
     assert room.run(f"grep -c {SECRET} ~/.npmrc", readable=[room.home / ".npmrc"], scratch="next") == "2"
 
 
@@ -145,6 +149,12 @@ def test_downloads_last_for_one_scratch_folder_and_never_reach_the_users_caches(
     assert room.seen(*new, folders[2] / "old", env=env, scratch="next") == [folders[2] / "old"]
     assert not any(file.exists() for file in new)
     remove(room.slot / "scratch")
+
+
+def test_a_cache_that_is_granted_or_in_the_workspace_keeps_what_is_written(room):
+    granted, own = put(room.home / ".m2/repository/old", "").parent, put(room.workspace / "cache/old", "").parent
+    room.run(f"touch {granted}/new {own}/new", env={"UV_CACHE_DIR": str(own)}, writable=[granted.parent])
+    assert [(folder / "new").exists() for folder in (granted, own)] == [True, True]
 
 
 @pytest.mark.parametrize(
