@@ -104,6 +104,10 @@ class Agent(ABC):
         return None
 
     @property
+    def user_env(self) -> dict[str, str]:
+        return user_environment() | self.spec.env
+
+    @property
     def readable(self) -> list[Path]:
         return [Path(path).expanduser().absolute() for path in self.spec.readable]
 
@@ -128,7 +132,7 @@ class Agent(ABC):
 
     def secrets(self) -> list[str]:
         """Values to keep out of stored logs."""
-        given = user_environment() | self.spec.env | self.spec.options
+        given = self.user_env | self.spec.options
         return secret_values({name: value for name, value in given.items() if isinstance(value, str)})
 
     @abstractmethod

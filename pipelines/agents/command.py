@@ -61,7 +61,7 @@ class Command(Agent):
     def check(self, *, max_turns: int | None, needs_cost: bool) -> list[str]:
         if not self.argv:
             raise InputError("agent.argv is empty. List the program and its arguments, such as [my-agent, '{prompt}'].")
-        program, path = self.argv[0], (user_environment() | self.spec.env).get("PATH")
+        program, path = self.argv[0], self.user_env.get("PATH")
         in_workspace = "/" in program and not Path(program).is_absolute()
         if not in_workspace and not shutil.which(program, path=path):
             raise InputError(f"the agent's program {program} is missing or not executable. Install it, or mend argv.")

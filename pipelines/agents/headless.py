@@ -13,7 +13,6 @@ from typing import ClassVar
 from conf.schema import AgentSpec
 from pipelines.agents.account import Account
 from pipelines.agents.asking import spare_attempt
-from pipelines.agents.base import OPT_OUT as OPT_OUT
 from pipelines.agents.base import Agent, AgentRun, Attempt
 from pipelines.agents.events import Json
 from pipelines.agents.launching import (
@@ -29,7 +28,6 @@ from pipelines.agents.pricing import is_priced
 from pipelines.errors import HarnessError, InputError
 from pipelines.sandboxes import LOGIN_FOLDER, Bubblewrap, Policy, Sandbox, Unconfined, places
 from pipelines.sandboxes.bridged import SETTINGS_FOLDER, Bridged, private_folder
-from pipelines.system.environment import user_environment
 from pipelines.system.redaction import is_credential
 from pipelines.system.supervisor import Finished, Supervisor, tail
 from scorers.calls import ToolCall
@@ -115,10 +113,6 @@ class HeadlessCli(Agent):
     @property
     def self_confined(self) -> bool:
         return self.spec.sandbox and self.has_own_sandbox and ON_MACOS
-
-    @property
-    def user_env(self) -> dict[str, str]:
-        return user_environment() | self.spec.env
 
     @property
     def home(self) -> Path:

@@ -72,9 +72,7 @@ def check_agent(chart: Chart, duty: Duty) -> bool:
         chart.fail("sandbox", f"{fault} {OPT_OUT}")
         duty = duty._replace(spec=replace(duty.spec, sandbox=False))
     elif agent.sandbox:
-        chart.note(
-            "ok", "sandbox", f"bubblewrap; commands have {'the network' if duty.spec.network else 'loopback only'}"
-        )
+        chart.note("ok", "sandbox", f"its commands have {'the network' if duty.spec.network else 'loopback only'}")
     subject = " ".join(filter(None, (duty.role, agent.cli, duty.spec.model)))
     with chart.checking(subject):
         cautions = duty.check()

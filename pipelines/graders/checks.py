@@ -18,7 +18,7 @@ from pipelines.graders.reinstalling import set_up_again
 from pipelines.graders.surroundings import is_shared, policy_for, sandbox_for
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Proof
-from pipelines.sandboxes import Policy
+from pipelines.sandboxes import Policy, package_names
 from pipelines.system.environment import check_environment
 from pipelines.system.files import empty_folder, files_under
 from pipelines.system.redaction import Secrets
@@ -156,7 +156,9 @@ class Checks:
 
     def policy(self, slot: Slot) -> Policy:
         env = redirected(check_environment(), Path(self.case.repo), slot.workspace)
-        return self.adjust(policy_for(self.case, slot.workspace, slot.check_scratch, env, self.unreadable))
+        policy = policy_for(self.case, slot.workspace, slot.check_scratch, env, self.unreadable)
+        # Or the submitted code could import a later release, and pass with that.
+        return self.adjust(replace(policy, project=package_names(slot.tree.pristine)))
 
     def run(self, slot: Slot, metric: Metric, proof: Proof, added: Collection[str]) -> CheckRun:
         policy, log, records = self.policy(slot), slot.logs / check_log(metric), slot.check_scratch / "records"

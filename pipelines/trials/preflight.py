@@ -12,6 +12,7 @@ from pipelines.graders.checks import CheckRun, Checks
 from pipelines.graders.commands import NO_NETWORK, READ_ONLY, sound
 from pipelines.graders.surroundings import is_shared
 from pipelines.plan import AgentCase, Preflight
+from pipelines.sandboxes import release_cautions
 from pipelines.system.supervisor import shell, tail
 from pipelines.trials.proving import Proved, Prover
 from pipelines.workspaces.slots import Slot
@@ -53,7 +54,10 @@ def check_cases(harness: "AgentHarness") -> Preflight:
         ),
     }
     return Preflight(
-        cautions=[text.format(listed(case_ids)) for text, case_ids in cautions.items() if case_ids],
+        cautions=[
+            *(text.format(listed(case_ids)) for text, case_ids in cautions.items() if case_ids),
+            *dict.fromkeys(text for proved in found.values() for text in proved.cautions),
+        ],
         passing_at_base=passing,
         proofs={case_id: proved.proof for case_id, proved in found.items()},
     )
@@ -64,7 +68,9 @@ def prove(harness: "AgentHarness", cases: list[AgentCase]) -> dict[str, Proved]:
     checks, recipe = harness.checks[cases[0].id], harness.recipe(cases[0])
     with harness.slots.borrowed(recipe) as slot:
         prover = Prover(checks, slot, harness.secrets())
-        proved = prover.prove()
+        proved, attempt = prover.prove(), harness.attempt(checks.case, slot)
+        policies = [agent.policy(attempt, agent.user_env) for agent in harness.agents.values() if agent.sandbox]
+        proved.cautions = release_cautions(policies[0]) if policies else []
         if proved.base and not proved.base.finished.timed_out and len(proved.outcomes) == 1:
             prove_agents(harness, checks, slot, proved.base)
             if is_shared(checks.case) and harness.plan.spec.workers > 1:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 
@@ -33,6 +34,7 @@ class Proved(Struct, kw_only=True):
     outcomes: frozenset[bool] = frozenset()  # of the tests, in the runs on the base
     overran: bool = False
     differs_outside: bool = False  # the sandbox, though not so as to make the case unfit
+    cautions: Sequence[str] = ()  # that need no case's name
     unread: bool = False  # it names a runner whose results could be read, and yet they were not
 
 

@@ -172,7 +172,7 @@ def test_tool_calls_are_stored_alike_for_every_cli(cli, project, home, server, c
     server.script = fixes_only_with_the_skill(
         cli, lambda workspace: [cli.shell(command), cli.write(workspace / "a.md")]
     )
-    result, trials = run_experiment(capfd)
+    _, trials = run_experiment(capfd)
     folders = [Path(".leverlab/experiments", trial["experiment_id"], trial["folder"]) for trial in trials]
     without, with_skill = (
         [(call["kind"], call["input"]) for call in map(json.loads, (folder / "events.jsonl").read_text().splitlines())]

@@ -10,7 +10,7 @@ import pytest
 from pipelines.sandboxes import package_names, release_cautions
 from pipelines.sandboxes.bubblewrap import can_overlay
 from tests.agents.clis import CODEX, put
-from tests.lab import needs
+from tests.lab import needs, shell_agent
 
 NAMES = ["My.Calc", "@ours/calc", "calc-rs", "example.com/Ours/calc"]
 
@@ -102,3 +102,20 @@ def test_an_attempt_passes_the_names_on(home, new_attempt):
     [copy] = install(home / ".local/lib/python3.12/site-packages", "my_calc", "calc.py")
     read = ["grep", "-qs", "ANSWER", str(copy)]
     assert [CODEX.agent().run_confined(read, new_attempt(project=names)).ok for names in ([], NAMES)] == [True, False]
+
+
+@needs("bwrap")
+def test_a_release_that_must_stay_in_view_is_a_caution_and_any_other_is_kept_from_the_checks(lab, monkeypatch):
+    site = put(lab.folder / "env/pyvenv.cfg", "").parent / "lib/python3.12/site-packages"
+    (lab.folder / "env/bin").mkdir()
+    monkeypatch.setenv("PATH", str(lab.folder / "env/bin"), prepend=":")
+    (release,) = install(site, "calc", "calc.py")
+    project = {"pyproject.toml": '[project]\nname = "calc"\n', "app.sh": "false"}
+    agent = shell_agent(f"echo 'grep -q ANSWER {release}' > app.sh", sandbox=True)
+    lab.spec(agent=agent, files=project, task={"test": "sh app.sh | cat; sh app.sh > out"})
+    assert not any("release" in caution for caution in lab.run()["cautions"])
+    assert not any(trial.passed or trial.tampered for trial in lab.trials())
+
+    install(site, "other", "other.py", metadata="Requires-Dist: calc\n")
+    done = lab.start("doctor").communicate()[0]
+    assert f"can read a release of this project, which may hold the answer: {release}" in done
