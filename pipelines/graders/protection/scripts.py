@@ -107,7 +107,7 @@ class Reach:
         targets = [
             word
             for word in arguments
-            if word[0] != "-" and "=" not in word and word not in (options.get("-C"), options.get("-f"))
+            if word[:1] != "-" and "=" not in word and word not in (options.get("-C"), options.get("-f"))
         ]
         text = next(filter(None, (self.read(within(folder, name)) for name in names)), "")
         for line in makefiles.recipes(text, targets):
