@@ -10,6 +10,7 @@ from msgspec import Struct
 from pipelines.errors import InputError
 from pipelines.system.files import remove
 from pipelines.system.git import OWN_CONFIG, GitError, git, git_bytes, objects_folder, split_paths
+from pipelines.workspaces.tags import tags_on, write_tags
 
 BRANCH = "refs/heads/main"
 SKILL_NAME = re.compile(r"""^name:\s*["']?(.*?)["']?\s*$""", re.M)
@@ -35,7 +36,7 @@ class Withheld(Struct, frozen=True):
 
 
 def export(checkout: Checkout, withheld: Withheld, target: Path) -> None:
-    """Make `target` a checked-out repository with one branch, no remote, and no object that it cannot reach."""
+    """Make `target` a checkout with one branch and its tags, no remote, and no object that it cannot reach."""
     source = Path(checkout.repository)
     staging = target.with_name(f"{target.name}-staging")
     object_format = f"--object-format={git(source, 'rev-parse', '--show-object-format')}"
@@ -49,8 +50,11 @@ def export(checkout: Checkout, withheld: Withheld, target: Path) -> None:
     git(staging, "update-ref", BRANCH, checkout.commit, env=OWN_CONFIG)
     if any(objects_folder(source).glob("pack/*.promisor")) and "\n?" in git(staging, *MISSING_OBJECTS, env=OWN_CONFIG):
         raise InputError(f"{source} is a partial clone that lacks files of its history. Clone it without --filter.")
+    lines = git(staging, "rev-list", "--parents", "--topo-order", "--reverse", BRANCH, env=OWN_CONFIG).splitlines()
+    parents = {commit: others for commit, *others in map(str.split, lines)}
+    rewritten = {commit: commit for commit in parents}
     if secret := withheld_paths(staging, source, withheld):
-        rewrite_without(staging, secret)
+        rewritten = with_stand_ins(rewrite_without(staging, secret), parents)
     fetch = ("fetch", "-q", "--no-tags", "--update-shallow", "--update-head-ok", "--no-write-fetch-head", "--keep")
     git(
         target,
@@ -64,6 +68,7 @@ def export(checkout: Checkout, withheld: Withheld, target: Path) -> None:
         env=OWN_CONFIG,
     )
     git(target, "-c", "core.logAllRefUpdates=false", "reset", "-q", "--hard", env=OWN_CONFIG)
+    write_tags(target, tags_on(source, list(parents), withheld.skills), rewritten)
     remove(staging)
     with (target / ".git/config").open("a") as config:
         # An agent may commit; and the user's global hooks must not reach it.
@@ -132,15 +137,32 @@ def withheld_paths(staging: Path, source: Path, withheld: Withheld) -> set[str]:
         secret |= earlier
 
 
-def rewrite_without(staging: Path, paths: set[str]) -> None:
+def rewrite_without(staging: Path, paths: set[str]) -> dict[str, str]:
+    """The new name of each commit that is left."""
     options = ("--no-data", "--reencode=yes", "--signed-tags=strip", "--full-history", "--simplify-merges")
     excluded = [f":(exclude,literal){path}" for path in sorted(paths)]
-    stream = git_bytes(staging, "fast-export", *options, BRANCH, "--", *excluded, env=OWN_CONFIG)
+    stream = git_bytes(staging, "fast-export", *options, "--export-marks=old", BRANCH, "--", *excluded, env=OWN_CONFIG)
     git(staging, "update-ref", "-d", BRANCH, env=OWN_CONFIG)
-    git(staging, "fast-import", "--quiet", "--force", env=OWN_CONFIG, stdin=stream)
+    # Blind to case, it would take a rename from `a` to `A` for the removal of both.
+    importing = ("-c", "core.ignorecase=false", "fast-import", "--quiet", "--force", "--export-marks=new")
+    git(staging, *importing, env=OWN_CONFIG, stdin=stream)
     if not git(staging, "for-each-ref", BRANCH):  # the repository held nothing else
         start = git(staging, "commit-tree", "-m", "Start", git(staging, "mktree"), env=OWN_CONFIG)
         git(staging, "update-ref", BRANCH, start, env=OWN_CONFIG)
+        return {}
+    old, new = (dict(map(str.split, (staging / marks).read_text().splitlines())) for marks in ("old", "new"))
+    return {commit: new[mark] for mark, commit in old.items()}
+
+
+def with_stand_ins(rewritten: dict[str, str], parents: dict[str, list[str]]) -> dict[str, str]:
+    """A commit that changed only withheld files is gone, and its nearest ancestor that is left stands for it."""
+    nearest: dict[str, tuple[int, str]] = {}
+    for place, (commit, others) in enumerate(parents.items()):
+        if commit in rewritten:
+            nearest[commit] = place, rewritten[commit]
+        elif inherited := [nearest[parent] for parent in others if parent in nearest]:
+            nearest[commit] = max(inherited)
+    return {commit: new for commit, (_, new) in nearest.items()}
 
 
 def uncommitted_patch(repository: Path, scratch: Path, without: list[Path]) -> bytes:
@@ -155,5 +177,9 @@ def uncommitted_patch(repository: Path, scratch: Path, without: list[Path]) -> b
         shutil.copy2(index, scratch / "index")
     git(repository, "-c", "core.splitIndex=false", "add", "--all", env=env)
     excluded = [f":(exclude,literal){path.relative_to(repository)}" for path in without if repository in path.parents]
+    # Where git does not ignore these, they would give this arm alone bytecode, or a Python of its own.
+    settings = split_paths(git(repository, "ls-files", "-z", "--", ":(glob)*/**/pyvenv.cfg", env=env))
+    excluded += [f":(exclude,literal){PurePosixPath(path).parent}" for path in settings]
+    excluded += [":(exclude,glob)**/__pycache__/**"]
     options = ("--cached", "--binary", "--patch", "--ignore-submodules")
     return git_bytes(repository, "diff-index", *options, "HEAD", "--", ".", *excluded, env=env)
