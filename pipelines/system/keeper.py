@@ -2,7 +2,8 @@
 
 It adopts orphans, so a child that detaches is still found. It ends them when the command ends, and when its
 standard input closes, which is how it learns that leverlab died. It runs as a script, also under a project's own
-Python (3.9 or later), so it uses the standard library alone.
+Python (3.9 or later), so it uses the standard library alone. Inside a sandbox, its arguments are the path of
+`traces.py` and whether the sandbox is offline, and each reply says what the command left behind.
 """
 
 from __future__ import annotations
@@ -11,27 +12,70 @@ import contextlib
 import ctypes
 import json
 import os
-import runpy
 import select
 import signal
 import subprocess
 import sys
 import time
 import traceback
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
+from types import CodeType
 from typing import Any, NoReturn
 
 PR_SET_CHILD_SUBREAPER = 36
 GRACE_SECONDS = 3.0
-SIGNALS = (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+SIGNALS = (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCONT)
+TICK_SECONDS = 0.1
+MIN_PAUSE_SECONDS = 0.5
+MIN_UNEXPLAINED_PAUSE_SECONDS = 30.0  # where the kernel does not say how long we queued for a processor
+
+
+class Clock:
+    """Counts the time in which we could run. It is read every tick, so a long gap was a pause or a busy machine."""
+
+    continued = False  # by SIGCONT, since the last reading
+
+    def __init__(self) -> None:
+        self.queued = queued_seconds()
+        self.started = self.read_at = time.monotonic()
+        self.pauses: list[tuple[float, float]] = []
+        Clock.continued = False
+
+    def seconds(self) -> float:
+        now, queued = time.monotonic(), queued_seconds()
+        missed = now - self.read_at - TICK_SECONDS
+        if queued is not None and self.queued is not None:
+            missed -= queued - self.queued
+        is_explained = queued is not None or Clock.continued
+        if missed > (MIN_PAUSE_SECONDS if is_explained else MIN_UNEXPLAINED_PAUSE_SECONDS):
+            self.pauses.append((self.read_at + TICK_SECONDS, self.read_at + TICK_SECONDS + missed))
+        self.read_at, self.queued, Clock.continued = now, queued, False
+        return now - self.started - sum(end - start for start, end in self.pauses)
+
+
+def queued_seconds() -> float | None:
+    """How long we have waited for a processor, which a stopped or frozen process does not."""
+    try:
+        _, queued, turns = map(int, Path("/proc/self/schedstat").read_bytes().split())
+    except (OSError, ValueError):
+        return None
+    return queued / 1e9 if turns else None
+
+
+def note_signal(number: int, _: object) -> None:
+    Clock.continued |= number == signal.SIGCONT
 
 
 def start(request: dict[str, Any]) -> int:
+    request["env"] = {**(os.environ if request["env"] is None else request["env"]), "PWD": request["cwd"]}
     with contextlib.ExitStack() as files:
         modes = {"stdin": "rb", "stdout": "ab", "stderr": "ab"}
         streams = [files.enter_context(Path(request[name]).open(mode)).fileno() for name, mode in modes.items()]
         if request["forked"]:
-            return os.fork() or run_script(request, streams)
+            script = compiled(request["argv"][0])
+            return os.fork() or run_script(script, request, streams)
         stdin, stdout, stderr = streams
         options = {"cwd": request["cwd"], "env": request["env"], "start_new_session": True}
         child = subprocess.Popen(request["argv"], stdin=stdin, stdout=stdout, stderr=stderr, **options)
@@ -39,7 +83,12 @@ def start(request: dict[str, Any]) -> int:
         return child.pid
 
 
-def run_script(request: dict[str, Any], streams: list[int]) -> NoReturn:
+@cache
+def compiled(script: str) -> CodeType:
+    return compile(Path(script).read_bytes(), script, "exec")
+
+
+def run_script(script: CodeType, request: dict[str, Any], streams: list[int]) -> NoReturn:
     """In a fork, which is as clean as a new interpreter and ten times as quick to start."""
     code = 1
     try:
@@ -54,7 +103,7 @@ def run_script(request: dict[str, Any], streams: list[int]) -> NoReturn:
             del os.environ[name]
         os.environ.update({name: value for name, value in request["env"].items() if os.environ.get(name) != value})
         sys.argv = request["argv"]
-        runpy.run_path(sys.argv[0], run_name="__main__")
+        exec(script, {"__name__": "__main__", "__file__": sys.argv[0]})
         code = 0
     except BaseException:
         traceback.print_exc()
@@ -65,13 +114,12 @@ def run_script(request: dict[str, Any], streams: list[int]) -> NoReturn:
         os._exit(code)
 
 
-def wait(child: int, seconds: float, watched: list[int]) -> int | str:
+def wait(child: int, clock: Clock, deadline: float, watched: list[int]) -> int | str:
     """The child's exit status; else "timeout", or "stopped" if our standard input is watched and closes."""
-    deadline = time.monotonic() + seconds
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-        if (left := deadline - time.monotonic()) <= 0:
+        if (left := deadline - clock.seconds()) <= 0:
             return "timeout"
-        ready, _, _ = select.select(watched, [], [], min(left, 3600))
+        ready, _, _ = select.select(watched, [], [], min(left, TICK_SECONDS))
         if ready == [0]:
             return "stopped"
         if ready:
@@ -100,19 +148,32 @@ def end_descendants() -> None:
 
 
 def run(request: dict[str, Any], wakeup: int) -> dict[str, Any]:
-    started = time.monotonic()
+    clock = Clock()
     child = start(request)
-    ending = code = wait(child, request["timeout"], [0, wakeup])
-    seconds = time.monotonic() - started
+    ending = code = wait(child, clock, request["timeout"], [0, wakeup])
+    seconds = clock.seconds()
     if isinstance(code, str):
         signal_group(child, signal.SIGINT)  # an agent CLI answers this by reporting what it spent
-        code = wait(child, min(GRACE_SECONDS, request["timeout"]), [wakeup])
+        code = wait(child, clock, seconds + min(GRACE_SECONDS, request["timeout"]), [wakeup])
     signal_group(child, signal.SIGKILL)
     if isinstance(code, str):
         os.kill(child, signal.SIGKILL)  # it may have left its group
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     end_descendants()
-    return {"code": code, "seconds": seconds, "timed_out": ending == "timeout", "stopped": ending == "stopped"}
+    endings = {"timed_out": ending == "timeout", "stopped": ending == "stopped"}
+    return {"code": code, "seconds": seconds, "pauses": clock.pauses, **endings}
+
+
+def watch_sandbox(script: str, network: str) -> Callable[[], dict[str, bool]]:
+    names: dict[str, Any] = {}
+    exec(compiled(script), names)  # an import would take a name from the project's modules
+    fresh = names["traces"](network == "offline")
+
+    def compare() -> dict[str, bool]:
+        now = names["traces"](network == "offline")
+        return {"left_traces": now["state"] != fresh["state"], "sought_network": now["sought_network"]}
+
+    return compare
 
 
 def main() -> None:
@@ -123,10 +184,11 @@ def main() -> None:
     signal.set_wakeup_fd(wakeup_writer, warn_on_full_buffer=False)
     # Handlers, unlike ignored signals, are not inherited: commands start with the defaults.
     for number in SIGNALS:
-        signal.signal(number, lambda *_: None)
+        signal.signal(number, note_signal)
+    traces = watch_sandbox(*sys.argv[1:]) if sys.argv[1:] else dict
     for line in sys.stdin.buffer:
         try:
-            reply = run(json.loads(line), wakeup)
+            reply = run(json.loads(line), wakeup) | traces()
         except (OSError, ValueError) as error:
             reply = {"error": str(error)}
         with contextlib.suppress(BrokenPipeError):
@@ -134,5 +196,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    del sys.path[0]  # this folder's modules are not the project's
+    # This folder's modules are not the project's.
+    sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).resolve().parent)]
     main()

@@ -7,26 +7,37 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
 
 from msgspec import Struct
 
-from pipelines.errors import HarnessError
+from pipelines.errors import HarnessError, Stopped
 
 KEEPER = Path(__file__).with_name("keeper.py")
+TRACES = Path(__file__).with_name("traces.py")
 NOTHING = Path(os.devnull)
+
+Keeper = subprocess.Popen[bytes]
 
 
 class Finished(Struct, frozen=True):
     code: int  # negative: the signal that ended it
-    seconds: float
+    seconds: float  # less the pauses
     timed_out: bool = False
     stopped: bool = False  # `Supervisor.stop` ended it, or came first
+    pauses: Sequence[Sequence[float]] = ()  # from and to, by `time.monotonic`: when nothing could run
+    left_traces: bool = False  # in the sandbox of its keeper
+    sought_network: bool = False  # which that sandbox lacks
 
     @property
     def ok(self) -> bool:
         return self.code == 0 and not (self.timed_out or self.stopped)
+
+    def unpaused(self, start: float, end: float) -> float:
+        """The seconds between two readings of `time.monotonic` that the command took."""
+        return end - start - sum(max(0, min(end, to) - max(start, since)) for since, to in self.pauses)
 
 
 class Supervisor:
@@ -35,37 +46,47 @@ class Supervisor:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self._lock = threading.Lock()
-        self._keepers: list[subprocess.Popen[bytes]] = []
-        self._idle: dict[str, list[subprocess.Popen[bytes]]] = {}  # by interpreter
+        self._keepers: list[Keeper] = []
+        self._idle: dict[str, list[Keeper]] = {}  # by interpreter
+        self._starter = ThreadPoolExecutor(1)  # a sandbox dies with the thread that started it
 
     def run(
         self,
         argv: Sequence[str],
         *,
         cwd: Path,
-        env: Mapping[str, str],
+        env: Mapping[str, str] | None,
         timeout: float,
         stdout: Path,
         stderr: Path | None = None,
         stdin: Path = NOTHING,
         python: str | None = None,
+        keeper: Keeper | None = None,
     ) -> Finished:
         """Append the command's output to the files; with no `stderr`, both streams go to `stdout`.
 
         With `python`, `argv` is a script and its arguments, run in a fork of that interpreter.
+        `keeper` is one from `start_keeper`. With no `env`, the command has its keeper's.
         """
         paths = {"cwd": cwd, "stdin": stdin, "stdout": stdout, "stderr": stderr or stdout}
-        request = {"argv": list(argv), "env": {**env, "PWD": str(cwd)}, "timeout": timeout, "forked": bool(python)}
+        request: dict[str, object] = {
+            "argv": list(argv),
+            "env": None if env is None else dict(env),
+            "timeout": timeout,
+            "forked": bool(python),
+        }
         request |= {name: str(path.absolute()) for name, path in paths.items()}
         with self._lock:
             if self.stopping.is_set():
                 return Finished(code=-1, seconds=0, stopped=True)
-            idle = self._idle.setdefault(python or sys.executable, [])
-            idle[:] = [keeper for keeper in idle if keeper.poll() is None]
-            keeper = idle.pop() if idle else self._start_keeper(python or sys.executable)
+            idle = [keeper] if keeper else self._idle.setdefault(python or sys.executable, [])
+            if not keeper:
+                idle[:] = [one for one in idle if one.poll() is None]
+            keeper = idle.pop() if idle else self._start([python or sys.executable, "-B", str(KEEPER)])
             assert keeper.stdin and keeper.stdout
-            keeper.stdin.write(json.dumps(request).encode() + b"\n")
-            keeper.stdin.flush()
+            with contextlib.suppress(BrokenPipeError):
+                keeper.stdin.write(json.dumps(request).encode() + b"\n")
+                keeper.stdin.flush()
         if not (line := keeper.stdout.readline()):
             raise HarnessError(f"the process that watched {argv[0]} was killed")
         with self._lock:
@@ -74,6 +95,19 @@ class Supervisor:
         if "error" in reply:
             raise HarnessError(f"could not start {argv[0]}: {reply['error']}")
         return Finished(**reply)
+
+    def start_keeper(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], log: Path) -> Keeper:
+        """One for the caller alone. `argv` runs `KEEPER`, inside a sandbox if need be."""
+        with self._lock, log.open("ab") as errors:
+            if self.stopping.is_set():
+                raise Stopped
+            return self._starter.submit(self._start, argv, cwd, env, errors.fileno()).result()
+
+    def dismiss(self, keeper: Keeper) -> None:
+        with self._lock:
+            self._keepers.remove(keeper)
+        with contextlib.suppress(BrokenPipeError), keeper:
+            pass  # leaving closes its input and waits for it
 
     def stop(self) -> None:
         """End what is running, and start nothing more."""
@@ -86,8 +120,9 @@ class Supervisor:
 
     def close(self) -> None:
         self.stop()
-        for keeper in self._keepers:
+        for keeper in self._keepers.copy():
             keeper.wait()
+        self._starter.shutdown()
 
     def __enter__(self) -> Self:
         return self
@@ -95,13 +130,21 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _start_keeper(self, python: str) -> subprocess.Popen[bytes]:
+    def _start(
+        self,
+        argv: Sequence[str],
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        errors: int = subprocess.DEVNULL,
+    ) -> Keeper:
         # In a session of its own, so that it outlives a signal to our whole process group.
         keeper = subprocess.Popen(
-            [python, "-B", str(KEEPER)],
+            argv,
+            cwd=cwd,
+            env=env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=errors,
             start_new_session=True,
         )
         self._keepers.append(keeper)
