@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from conf.schema import Setting
 from pipelines.errors import InputError
 from pipelines.levers.code import WORKTREE, CodeLever
 from pipelines.plan import Arm, Call, CodeCase
+from pipelines.plan.lever import CANDIDATES
 from pipelines.system import git
 
 
@@ -18,9 +20,31 @@ class FunctionLever(CodeLever):
 
     def arms(self, cases: list[CodeCase]) -> list[Arm]:
         arms = [self.arm(key, given, cases) for key, given in self.settings()]
+        arms = self.alike(arms)
         if len({arm.name for arm in arms[1:]}) < len(arms[1:]):
             return [replace(arm, name=next(iter(arm.setting.values()))) for arm in arms]
         return arms
+
+    def alike(self, arms: list[Arm]) -> list[Arm]:
+        """Beside a ref, the work as it stands is a checkout too; and the functions all start in one folder."""
+        calls = [arm.call for arm in arms if arm.call]
+        start = next((Path(call.folder) for call in calls if not call.checkout), None)
+        if start is None:
+            return arms
+        repositories = {Path(call.checkout.repository) for call in calls if call.checkout}
+
+        def like_the_others(call: Call) -> Call:
+            if not call.checkout and (repository := tracking(call, repositories)):
+                call = self.placed(replace(call, fingerprint=None), repository, WORKTREE, CANDIDATES)
+            if not call.file:
+                return call
+            root = Path(call.checkout.repository) if call.checkout else Path("/")
+            if not start.is_relative_to(root):
+                return call
+            folder = os.path.relpath(start, root) if call.checkout else str(start)
+            return replace(call, folder=folder, file=os.path.relpath(root / call.folder / call.file, start))
+
+        return [replace(arm, call=like_the_others(call)) for arm, call in zip(arms, calls, strict=True)]
 
     def arm(self, key: str, given: Setting, cases: list[CodeCase]) -> Arm:
         folder = self.loaded.folder_of(key)
@@ -57,3 +81,14 @@ class FunctionLever(CodeLever):
         if not checkout.patch and not git.has_path(repository, checkout.commit, file):
             raise InputError(f"{key}: {ref} has no file {file}. Name the path that the function had there.")
         return replace(call, checkout=checkout, folder=".", file=file)
+
+
+def tracking(call: Call, repositories: Collection[Path]) -> Path | None:
+    """The one of the repositories whose uncommitted work holds the code."""
+    path = Path(call.folder, call.file or "").resolve()
+    for repository in repositories:
+        if path.is_relative_to(repository):
+            listing = ("ls-files", "--cached", "--others", "--exclude-standard", "--", f":(literal){path}")
+            if git.git(repository, *listing):
+                return repository
+    return None

@@ -1,6 +1,7 @@
 """One setting of the lever: an agent with what is added to it, or code to call."""
 
 import hashlib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,17 @@ class Call(Struct, kw_only=True, frozen=True):
     function: str | None = None
     argv: tuple[str, ...] = ()
     fingerprint: str | None = None  # of code that runs where the user keeps it
+
+    def code_folders(self) -> list[Path]:
+        """Of code that runs in place: where it starts, and where the function or the files of a command lie."""
+        folder = Path(self.folder).resolve()
+        if not self.file:
+            named = [folder / word for word in self.argv if not word.startswith("/")]
+            return [folder, *(Path(os.path.normpath(file)).parent for file in filter(os.path.isfile, named))]
+        root = own = (folder / self.file).resolve().parent
+        while (root / "__init__.py").exists():
+            root = root.parent
+        return [folder, own, root]
 
     def hash_in_place(self) -> str:
         """Of code that runs in place: the function's package or neighbours, or the files that a command names."""

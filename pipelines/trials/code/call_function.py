@@ -9,18 +9,20 @@ import importlib
 import importlib.util
 import json
 import sys
-import time
 import traceback
 import types
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
+IS_COROUTINE = 0x80
 
-def load(file: Path, name: str) -> Any:
+
+def load(file: Path, name: str, project: Path) -> Any:
     root, parts = file.parent, [] if file.stem == "__init__" else [file.stem]
     while (root / "__init__.py").exists():
         root, parts = root.parent, [root.name, *parts]
-    sys.path[:0] = [str(root), str(Path.cwd()), str(Path.cwd() / "src")]
+    sys.path[:0] = map(str, dict.fromkeys([root, Path.cwd(), Path.cwd() / "src", project, project / "src"]))
     if root != file.parent:
         found: Any = importlib.import_module(".".join(parts))
     else:  # by its path, since a lone file may share its name with a module that is loaded already
@@ -49,26 +51,31 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-def call(request: dict[str, Any]) -> dict[str, Any]:
-    function = load(Path(request["file"]).resolve(), request["function"])
+def call(request: dict[str, Any], span: list[float]) -> dict[str, Any]:
+    """`span` gets the times at which the call starts and ends, however it ends."""
+    function = load(Path(request["file"]).resolve(), request["function"], Path(request["project"]))
     if request["args"] is None:  # only to see that it loads
         return {}
-    started = time.perf_counter()
-    answer = function(*request["args"], **request["kwargs"])
-    if isinstance(answer, types.CoroutineType):
-        answer = importlib.import_module("asyncio").run(answer)
-    if hasattr(answer, "__next__"):
-        answer = list(answer)
-    return {"answer": answer, "seconds": time.perf_counter() - started}
+    if getattr(getattr(function, "__code__", None), "co_flags", 0) & IS_COROUTINE:
+        importlib.import_module("asyncio")  # before the clock starts
+    span.append(monotonic())
+    try:
+        answer = function(*request["args"], **request["kwargs"])
+        if isinstance(answer, types.CoroutineType):
+            answer = importlib.import_module("asyncio").run(answer)
+        return {"answer": list(answer) if hasattr(answer, "__next__") else answer}
+    finally:
+        span.append(monotonic())
 
 
 def main() -> None:
     request_file, reply_file = map(Path, sys.argv[1:])
+    span: list[float] = []
     try:
-        reply = json.dumps(call(json.loads(request_file.read_bytes())), default=plain)
+        reply = json.dumps(call(json.loads(request_file.read_bytes()), span) | {"span": span}, default=plain)
     except BaseException as error:
         traceback.print_exc()
-        reply = json.dumps({"error": f"{type(error).__name__}: {error}"})
+        reply = json.dumps({"error": f"{type(error).__name__}: {error}", "span": span})
     reply_file.write_text(reply)
 
 

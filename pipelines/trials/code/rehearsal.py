@@ -1,0 +1,148 @@
+"""Runs each arm on each case before anything is spent, and refuses one that fails only for what it is denied.
+
+No arm leaves the sandbox for this. A failure is tried again with stand-ins for the secrets, or more files in view.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pipelines.errors import InputError
+from pipelines.graders.commands import why_it_cannot_run
+from pipelines.plan import CodeCase, Preflight
+from pipelines.store import TrialFolders
+from pipelines.system.environment import check_environment, user_environment
+from pipelines.system.supervisor import tail
+from pipelines.trials.code.denials import absent_files, copy_in, evident_mend, files_mend, other_folders
+from pipelines.trials.harness import OpenTrial
+from pipelines.workspaces.in_place import is_private
+from scorers.layout import STDERR_FILE, STDOUT_FILE
+from scorers.trial import Status, TrialKey
+
+if TYPE_CHECKING:
+    from pipelines.trials.code.harness import CodeHarness
+
+Item = TypeVar("Item")
+
+CONFIRMATIONS = 8  # pairs of runs; a coin toss gives the same difference in all of them once in 65,536 times
+STAND_IN = "stand-in-for-a-secret"
+INCIDENTAL = re.compile(r"/\S+|0x[0-9a-f]+|\d+")  # paths, addresses and counts, which differ from run to run
+
+
+class Seen(Struct):
+    status: Status
+    works: bool
+    behaviour: str
+    output: str = ""
+    broken: str | None = None  # why it cannot run at all
+    mend: str | None = None  # where the failure itself shows one
+    confined: bool = False
+
+
+def rehearse(harness: "CodeHarness") -> Preflight:
+    cases, absent = harness.plan.code_cases, cache(partial(absent_files, harness))
+    first = [Rehearsal(harness, arm, cases[0], absent, is_first=True) for arm in harness.calls]
+    harness.in_parallel(Rehearsal.check, first)
+    rest = [
+        (arm, case) for case in cases for arm, call in harness.calls.items() if call.function or case is not cases[0]
+    ]
+    harness.in_parallel(Rehearsal.check, [Rehearsal(harness, arm, case, absent) for arm, case in rest])
+    return Preflight()
+
+
+@dataclass
+class Rehearsal:
+    harness: "CodeHarness"
+    arm: str
+    case: CodeCase
+    absent: Callable[[str, str], list[Path]]
+    is_first: bool = False  # to see that the arm can run at all; a function is only loaded
+
+    def check(self) -> None:
+        if (seen := self.attempt(self.case)).works:
+            return
+        output = self.harness.secrets().blank(seen.output)[-600:]
+        mend = seen.mend or (seen.status != "timeout" and (self.missing_variables(seen) or self.missing_files(seen)))
+        if mend:
+            raise InputError(f"the arm {self.arm} fails in case {self.case.id!r} only {mend}\n{output}".strip())
+        if seen.broken and self.is_first:
+            raise InputError(
+                f"the arm {self.arm} cannot run: {self.harness.secrets().blank(seen.broken)}\n{output}".strip()
+                + "\nCheck its name, and give it what it needs with task.setup or task.python."
+            )
+
+    def attempt(self, case: CodeCase, copied: Sequence[Path] = ()) -> Seen:
+        with ExitStack() as cleanup:
+            key = TrialKey(case.id, self.arm, 0)
+            trial = self.harness.provision(OpenTrial(key, TrialFolders(self.harness.root), cleanup), case)
+            copy_in(trial, copied)
+            confined, only_loads = trial.sandbox.confines, self.is_first and bool(trial.call.function)
+            if trial.call.argv and not trial.program():
+                broken = f"{trial.call.argv[0]} is not on PATH, or not executable"
+                return Seen("crashed", False, "", broken=broken, confined=confined)
+            ran = trial.call_function(None, {}) if only_loads else trial.run()
+            works = not ran.detail if only_loads else ran.scores()["outcome"] in ("pass", None)
+            seen = Seen(ran.status, works, repr([ran.answer, INCIDENTAL.sub("", ran.detail or "")]), confined=confined)
+            if not works:
+                logs = [tail(trial.sandbox.files / name, 20_000) for name in (STDOUT_FILE, STDERR_FILE)]
+                answer = [f"It answered {ran.answer!r}"] if trial.call.function and ran.status == "completed" else []
+                seen.output = "\n".join(filter(None, [*logs, *answer]))
+                seen.broken = ran.detail if only_loads else why_it_cannot_run(ran.finished, logs[1])
+                seen.mend = evident_mend(trial, ran.finished, seen.output) if confined else None
+            return seen
+
+    def missing_variables(self, usual: Seen) -> str | None:
+        def attempt(names: Sequence[str]) -> Seen:
+            return self.attempt(replace(self.case, env=self.case.env | dict.fromkeys(names, STAND_IN)))
+
+        withheld = sorted(user_environment().keys() - check_environment().keys() - self.case.env.keys())
+        if not (names := withheld and self.cause(withheld, attempt, lambda seen: seen.behaviour != usual.behaviour)):
+            return None
+        keys = ", ".join(f"{name}: null" for name in names)
+        return f"in a trial, which gets no secrets. Pass on what it reads with task.env: {{{keys}}}."
+
+    def missing_files(self, usual: Seen) -> str | None:
+        case, origin = self.case, self.harness.origins[self.arm]
+        # What may be private is shown only where nothing can carry it out.
+        is_sealed = usual.confined and not (case.network or case.writable)
+        private = [*self.harness.left_out(origin), *other_folders(origin.source)]
+        paths = [path for path in self.absent(self.arm, case.id) if is_sealed or not is_private(path)]
+
+        def attempt(paths: Sequence[Path]) -> Seen:
+            if not usual.confined:  # a link would let it write to the user's files
+                return self.attempt(case, copied=paths)
+            shown = [*paths, origin.source] if is_sealed else paths
+            return self.attempt(replace(case, readable=(*case.readable, *map(str, shown))))
+
+        def helps(seen: Seen) -> bool:
+            return seen.works or (seen.status == "completed" and usual.status != "completed")
+
+        needed = self.cause([*paths, *private] if is_sealed else paths, attempt, helps)
+        return None if needed is None else files_mend(origin.source, needed)
+
+    def cause(
+        self, suspects: list[Item], attempt: Callable[[Sequence[Item]], Seen], differs: Callable[[Seen], bool]
+    ) -> list[Item] | None:
+        """The fewest suspects that make the difference, if they make it every time."""
+        if not differs(attempt(suspects)):
+            return None
+        if any(differs(self.attempt(self.case)) or not differs(attempt(suspects)) for _ in range(CONFIRMATIONS)):
+            return None
+        return fewest(suspects, lambda some: differs(attempt(some)))
+
+
+def fewest(items: list[Item], suffices: Callable[[list[Item]], bool]) -> list[Item]:
+    """Halves its way to each item that is needed. All of them together suffice."""
+    needed: list[Item] = []
+    while items and not suffices(needed):
+        last = bisect_left(range(len(items) - 1), True, key=lambda end: suffices(needed + items[: end + 1]))
+        needed, items = [*needed, items[last]], items[:last]
+    return needed

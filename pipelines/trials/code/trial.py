@@ -1,0 +1,122 @@
+"""One call of a function or a command, and its score."""
+
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from msgspec import UNSET, Struct
+
+from pipelines.plan import Call, CodeCase
+from pipelines.system.redaction import Secrets
+from pipelines.system.supervisor import Finished, shell, tail
+from pipelines.trials.code.origins import Origin
+from pipelines.trials.code.surroundings import CALLER
+from pipelines.trials.code.warm import REPLY_FILE, WarmSandbox
+from pipelines.trials.harness import OpenTrial
+from pipelines.workspaces.links import within
+from scorers.answers import classify, measure
+from scorers.layout import STDERR_FILE, STDOUT_FILE
+from scorers.trial import Status, Trial
+
+MAX_ANSWER_BYTES = 10_000_000
+KEPT_CHARACTERS = 2000
+
+
+class CodeTrial(Struct):
+    trial: OpenTrial
+    case: CodeCase
+    call: Call
+    origin: Origin
+    sandbox: WarmSandbox
+    timeout: float
+    secrets: Callable[[], Secrets]
+
+    @property
+    def workspace(self) -> Path:
+        return self.sandbox.surroundings.workspace
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace / self.origin.folder
+
+    def run(self) -> "Answered":
+        case = self.case
+        if self.call.function:
+            return self.call_function([case.input] if case.input is not UNSET else case.args or [], case.kwargs or {})
+        stdin, stdout = self.sandbox.files / "input", self.sandbox.files / STDOUT_FILE
+        stdin.write_text(case.input if isinstance(case.input, str) else json.dumps(case.input), "utf-8")
+        done = self.sandbox.run(self.argv() or shell(case.run or ""), self.folder, self.timeout, stdin)
+        return self.failure(done, stdout) or Answered(
+            self, done, "completed", done.seconds, stdout.read_text("utf-8-sig", errors="replace")
+        )
+
+    def argv(self) -> list[str]:
+        """A path into the project leads to the workspace's copy."""
+        places = ((word, within(self.origin.source, Path(word))) for word in self.call.argv)
+        return [
+            str(self.workspace / inside) if inside and (self.workspace / inside).exists() else word
+            for word, inside in places
+        ]
+
+    def program(self) -> str | None:
+        name = self.argv()[0]
+        return shutil.which(
+            str(self.folder / name) if "/" in name else name, path=self.sandbox.surroundings.env.get("PATH")
+        )
+
+    def call_function(self, args: list[Any] | None, kwargs: dict[str, Any]) -> "Answered":
+        """With no `args`, it is only loaded."""
+        request, reply = self.sandbox.files / "request.json", self.sandbox.files / REPLY_FILE
+        target = {"file": str(self.workspace / (self.origin.file or "")), "function": self.call.function}
+        request.write_text(json.dumps(target | {"project": str(self.workspace), "args": args, "kwargs": kwargs}))
+        done = self.sandbox.run([str(CALLER), str(request), str(reply)], self.folder, self.timeout, fork=True)
+        if failed := self.failure(done, reply):
+            return failed
+        said = json.loads(reply.read_bytes())
+        status: Status = "crashed" if "error" in said else "completed"
+        seconds = done.unpaused(*said["span"]) if said["span"] else done.seconds
+        return Answered(self, done, status, seconds, said.get("answer"), said.get("error"))
+
+    def failure(self, done: Finished, answer: Path) -> "Answered | None":
+        if done.timed_out:
+            return Answered(self, done, "timeout", done.seconds, detail=f"no answer in {self.timeout:g} s")
+        size = answer.stat().st_size
+        if not done.ok or (self.call.function and not size):
+            detail = f"exited with {done.code}. {tail(self.sandbox.files / STDERR_FILE, 300)}".strip()
+            return Answered(self, done, "crashed", done.seconds, detail=detail)
+        if size > MAX_ANSWER_BYTES:
+            detail = f"the answer is over {MAX_ANSWER_BYTES // 10**6} MB"
+            return Answered(self, done, "limit", done.seconds, detail=detail)
+        return None
+
+
+class Answered(Struct):
+    of: CodeTrial
+    finished: Finished
+    status: Status
+    seconds: float
+    answer: Any = None
+    detail: str | None = None
+
+    def scores(self) -> dict[str, Any]:
+        case, printed = self.of.case, not self.of.call.function
+        if self.status != "completed":
+            return {"outcome": "fail"}
+        if case.direction:
+            return dict(zip(("value", "outcome"), measure(self.answer, printed=printed), strict=True))
+        return {"outcome": classify(self.answer, case.expected, case.wrong, printed=printed)}
+
+    def score(self) -> Trial:
+        trial, secrets, printed, scores = self.of.trial, self.of.secrets(), not self.of.call.function, self.scores()
+        if self.status == "completed":
+            text = self.answer.strip() if printed else json.dumps(self.answer, ensure_ascii=False)
+            scores["answer"] = secrets.blank(text)[:KEPT_CHARACTERS]
+        for log in (self.of.sandbox.files / STDOUT_FILE, self.of.sandbox.files / STDERR_FILE):
+            if log.stat().st_size > (KEPT_CHARACTERS if printed and log.name == STDOUT_FILE else 0):
+                trial.folder.mkdir(parents=True, exist_ok=True)
+                secrets.copy(log, trial.folder / log.name)
+        passed = None if self.of.case.direction else scores["outcome"] == "pass"
+        detail = self.detail and secrets.blank(self.detail)[:KEPT_CHARACTERS]
+        return trial.record(status=self.status, seconds=self.seconds, detail=detail, passed=passed, **scores)
