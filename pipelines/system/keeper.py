@@ -10,8 +10,10 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import importlib.util  # noqa: F401  (loaded once here, and not in every fork)
 import json
 import os
+import resource
 import select
 import signal
 import subprocess
@@ -29,7 +31,7 @@ GRACE_SECONDS = 3.0
 SIGNALS = (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCONT)
 TICK_SECONDS = 0.1
 MIN_PAUSE_SECONDS = 0.5
-MIN_UNEXPLAINED_PAUSE_SECONDS = 30.0  # where the kernel does not say how long we queued for a processor
+MIN_UNEXPLAINED_PAUSE_SECONDS = 30.0  # where we waited for swap, or the kernel keeps no count of our queueing
 
 
 class Clock:
@@ -38,20 +40,20 @@ class Clock:
     continued = False  # by SIGCONT, since the last reading
 
     def __init__(self) -> None:
-        self.queued = queued_seconds()
+        self.queued, self.faults = queued_seconds(), page_faults()
         self.started = self.read_at = time.monotonic()
         self.pauses: list[tuple[float, float]] = []
         Clock.continued = False
 
     def seconds(self) -> float:
-        now, queued = time.monotonic(), queued_seconds()
+        now, queued, faults = time.monotonic(), queued_seconds(), page_faults()
         missed = now - self.read_at - TICK_SECONDS
         if queued is not None and self.queued is not None:
             missed -= queued - self.queued
-        is_explained = queued is not None or Clock.continued
+        is_explained = Clock.continued or (queued is not None and faults == self.faults)
         if missed > (MIN_PAUSE_SECONDS if is_explained else MIN_UNEXPLAINED_PAUSE_SECONDS):
             self.pauses.append((self.read_at + TICK_SECONDS, self.read_at + TICK_SECONDS + missed))
-        self.read_at, self.queued, Clock.continued = now, queued, False
+        self.read_at, self.queued, self.faults, Clock.continued = now, queued, faults, False
         return now - self.started - sum(end - start for start, end in self.pauses)
 
 
@@ -62,6 +64,10 @@ def queued_seconds() -> float | None:
     except (OSError, ValueError):
         return None
     return queued / 1e9 if turns else None
+
+
+def page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_majflt
 
 
 def note_signal(number: int, _: object) -> None:

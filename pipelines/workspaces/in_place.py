@@ -27,9 +27,9 @@ def is_private(path: Path) -> bool:
 
 
 def project_of(folder: Path) -> Path:
-    """The repository that holds the folder, or else the folder."""
+    """The repository whose own code the folder holds, or else the folder."""
     roots = (root for root in (folder, *folder.parents) if os.path.lexists(root / ".git") and not is_shared(root))
-    return next(roots, folder)
+    return next((root for root in roots if within(root, folder)), folder)
 
 
 def copy_in_place(

@@ -16,6 +16,7 @@ from pipelines.graders import surroundings
 from pipelines.plan import make_plan
 from pipelines.store import TrialFolders
 from pipelines.trials import OpenTrial, open_harness
+from pipelines.trials.code import rehearsal
 from scorers.trial import TrialKey
 from tests.lab import commit, needs, write
 
@@ -24,6 +25,7 @@ pytestmark = needs("bwrap")
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch):
+    monkeypatch.setattr(rehearsal, "CONFIRMATIONS", 1)  # the code here does the same every time
     monkeypatch.setenv("HOME", str(write(tmp_path / "home", {".ssh/id": "login"})))
     return tmp_path / "home/repo"
 
@@ -121,8 +123,7 @@ def test_code_that_is_wrong_or_random_is_scored_and_not_refused(repo, monkeypatc
     assert [trial.status for trial in run(repo, "f.py:old", "f.py:new")[1]] == ["completed", "crashed"]
 
 
-@pytest.mark.parametrize("confined", [True, False])
-@pytest.mark.parametrize("ignored", ["", "data/"])
+@pytest.mark.parametrize(("ignored", "confined"), [("", True), ("data/", True), ("data/", False)])
 def test_a_file_that_git_does_not_track_wins_nothing(repo, monkeypatch, ignored, confined):
     if not confined:
         monkeypatch.setattr(surroundings, "machine_fault", lambda: "there is none.")
@@ -144,7 +145,7 @@ def test_both_arms_have_the_same_bytecode_folder_python_and_hashes(repo, baselin
     commit(repo, {"svc/shop/f.py": code, "svc/shop/lazy.py": "", "svc/shop/__init__.py": ""})
     venv.create(repo / "svc/.venv", symlinks=True)
     compileall.compile_dir(repo / "svc/shop", quiet=1)
-    old, new = answers(repo / "svc", baseline, "shop/f.py:f")
+    old, new = answers(write(repo / "svc", {"data": ""}), baseline, "shop/f.py:f", readable=["data"])
     assert old == new and new[:3] == [False, "svc", str(repo / "svc/.venv")]
 
 

@@ -31,19 +31,23 @@ def test_a_command_paused_for_longer_than_its_timeout_goes_on(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("queued", "continued", "gap", "counted"),
+    ("queued", "swapped", "continued", "gap", "counted"),
     [
-        (0, False, 600, 0.1),  # frozen
-        (600, False, 600, 600),  # starved of a processor
-        (5, True, 600, 5.1),
-        (None, True, 10, 0.1),  # a kernel that keeps no count
-        (None, False, 10, 10),
-        (None, False, 600, 0.1),
+        (0, 0, False, 600, 0.1),  # frozen
+        (0, 3, False, 10, 10),  # short of memory
+        (600, 0, False, 600, 600),  # starved of a processor
+        (5, 0, True, 600, 5.1),
+        (None, 0, True, 10, 0.1),  # a kernel that keeps no count
+        (None, 0, False, 10, 10),
+        (None, 0, False, 600, 0.1),
     ],
 )
-def test_only_a_gap_that_a_busy_machine_does_not_explain_is_a_pause(monkeypatch, queued, continued, gap, counted):
+def test_only_a_gap_that_a_busy_machine_does_not_explain_is_a_pause(
+    monkeypatch, queued, swapped, continued, gap, counted
+):
     with monkeypatch.context() as patch:
         patch.setattr(keeper, "queued_seconds", iter([queued and 0, queued]).__next__)
+        patch.setattr(keeper, "page_faults", iter([0, swapped]).__next__)
         patch.setattr(keeper.time, "monotonic", iter([0, gap]).__next__)
         clock = keeper.Clock()
         keeper.note_signal(signal.SIGCONT if continued else signal.SIGCHLD, None)

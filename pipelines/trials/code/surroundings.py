@@ -77,15 +77,16 @@ def surroundings(
     shown = [*needed[:2], *(path for path in needed if path.is_absolute() and not within(origin.source, path))]
     shown = [path for path in (*shown, *origin.projects) if not is_shared(path.resolve())]
     shown = list(dict.fromkeys([*shown, *map(Path, case.readable)]))
-    # A sandbox shows a virtual environment on PATH wherever it lies.
+    # A sandbox shows a virtual environment on PATH inside any unreadable folder, so none need be split for it.
     exempt = [path.resolve() for path in shown if not (environment and path.is_relative_to(environment))]
+    hidden = [part for path in unreadable for part in all_but(path, exempt) if part != environment]
     own_python = described.executable if described else Path(python)
     return Surroundings(
         workspace=workspace,
         python=str(own_python) if call.function else None,
         env=env | redirected(env, origin.source, workspace, [python] if case.python else []),
         readable=tuple(shown),
-        unreadable=tuple(part for path in unreadable for part in all_but(path, exempt)),
+        unreadable=tuple(hidden),
         programs=(own_python, Path(sys.executable)),
         keys=keys_of(case),
     )
