@@ -101,6 +101,7 @@ def test_a_link_in_place_of_the_output_is_not_followed(repo):
         ("return int('SHOP_TOKEN' in os.environ)", "task.env: {{SHOP_TOKEN: null}}", "env"),
         ("return int(open('{data}/n').read())", "task.readable=[{data}/n]", "readable"),
         ("return int(os.path.exists('{data}/n'))", "task.readable=[{data}]", "readable"),
+        ("return int(open('../data/n').read())", "task.readable=[{data}/n]", "readable"),
         ("return open('{data}/n', 'w').write('1')", "task.writable", "writable"),
         ("return int(socket.socket().connect_ex(('127.0.0.1', {port})) == 0)", "task.network=true", "network"),
     ],
@@ -115,6 +116,16 @@ def test_an_arm_that_only_the_sandbox_breaks_is_refused_with_the_key_that_mends_
         assert said.format(data=data.parent if "exists" in body else data) in refusal(project, "f.py:old", "f.py:new")
         mend = {"env": {"SHOP_TOKEN": None}, "network": True}.get(key, [str(data)])
         assert answers(project, "f.py:old", "f.py:new", **{key: mend}) == [1, 1]
+
+
+def test_a_function_that_swallows_a_refused_write_is_refused(repo):
+    code = f"def f(_):\n  try: return open('{repo}/out', 'w').write('1')\n  except OSError: return 0"
+    assert f"task.writable=[{repo}]" in refusal(write(repo, {"f.py": code}), "f.py:f", "f.py:f")
+
+
+def test_an_absolute_path_in_a_command_leads_to_each_refs_own_file(repo):
+    commit(repo, {"n": "0"})
+    assert answers(write(repo, {"n": "1"}), "HEAD", "WORKTREE", kind="ref", run=f"cat {repo}/n") == [0, 1]
 
 
 def test_code_that_is_wrong_or_random_is_scored_and_not_refused(repo, monkeypatch):

@@ -5,9 +5,11 @@ It runs as a script in a new process for each trial, so no cache or random state
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import importlib.util
 import json
+import os
 import sys
 import traceback
 import types
@@ -51,8 +53,19 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
+def note_refused_write(event: str, details: tuple[Any, ...]) -> None:
+    """The function may swallow the error, and then fail with no sign of why."""
+    if event == "open" and isinstance(details[0], (str, os.PathLike)) and details[2] & (os.O_WRONLY | os.O_RDWR):
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            path = Path(os.path.realpath(details[0]))
+            if os.statvfs(path if path.exists() else path.parent).f_flag & os.ST_RDONLY:
+                os.write(2, os.fsencode(f"Read-only file system: '{path}'\n"))
+
+
 def call(request: dict[str, Any], span: list[float]) -> dict[str, Any]:
     """`span` gets the times at which the call starts and ends, however it ends."""
+    if request["notes_writes"]:
+        sys.addaudithook(note_refused_write)
     function = load(Path(request["file"]).resolve(), request["function"], Path(request["project"]))
     if request["args"] is None:  # only to see that it loads
         return {}

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pipelines.store import TrialFolders
 from pipelines.system.git import GitError, git, split_paths
 from pipelines.system.supervisor import Finished, shell
+from pipelines.trials.code.origins import Origin
 from pipelines.trials.code.trial import CodeTrial
 from pipelines.trials.code.warm import START_SECONDS
 from pipelines.trials.harness import OpenTrial
@@ -25,11 +26,12 @@ if TYPE_CHECKING:
     from pipelines.trials.code.harness import CodeHarness
 
 OFFLINE = re.compile(r"Network is unreachable|ENETUNREACH|EAI_AGAIN|name resolution")
-READ_ONLY = re.compile(r".*(?:Read-only file system|EROFS).*", re.I)
+READ_ONLY = re.compile(r".*(?:Read-only file system|EROFS|readonly database).*", re.I)
 NOT_FOUND = re.compile(
     r".*(?:No such|Permission denied|ENOENT|EACCES|not found|not exist|can.?t|cannot|unable).*", re.I
 )
 PATH = re.compile(r"""(?<=['"])/[^'"\n]+(?=['"])|(?<![\w./'"])/[^\s'":,]+""")
+UPWARD = re.compile(r"""(?<![\w./])\.\./[^\s'":,]+""")
 LIST_HIDDEN = 'for path; do [ -e "$path" ] && [ ! -c "$path" ] || printf "%s\\0" "$path"; done'
 MAX_PATHS = 200
 
@@ -41,13 +43,32 @@ def evident_mend(trial: CodeTrial, done: Finished, output: str) -> str | None:
         named = [Path(os.path.realpath(path)) for path in PATH.findall(written[-1])]
         folder = next((folder for path in named for folder in path.parents if os.path.isdir(folder)), "PATH")  # noqa: PTH112
         return f"after it tried to write outside its workspace. Allow that with task.writable=[{folder}]."
-    named = [Path(path) for line in NOT_FOUND.findall(output) for path in PATH.findall(line)][-MAX_PATHS:]
+    complaints = "\n".join(NOT_FOUND.findall(output))
+    if outside := out_of_reach(trial, complaints):
+        also = "" if trial.origin.projects else ", and name it by its absolute path"
+        return f"in a workspace, which is not beside your other files. Set task.readable=[{outside}]{also}."
+    named = [Path(path) for path in PATH.findall(complaints)][-MAX_PATHS:]
     ours = trial.sandbox.scratch.parent
     nearest = (path if os.path.exists(path) else path.parent for path in named if not path.is_relative_to(ours))  # noqa: PTH110
     if hidden := hidden_from(trial, [path for path in nearest if os.path.exists(path) and not path.is_char_device()]):  # noqa: PTH110
         source = trial.origin.source
         is_own = source in hidden[0].parents and (trial.workspace / hidden[0].relative_to(source)).exists()
-        return files_mend(source, [] if is_own else hidden[:1])
+        return files_mend(trial.origin, [] if is_own else hidden[:1])
+    return None
+
+
+def out_of_reach(trial: CodeTrial, complaints: str) -> Path | None:
+    """A file of the user's that the code looked for above its project."""
+    source, root = trial.origin.source, str(trial.workspace)
+    asked = [os.path.normpath(trial.folder / path) for path in UPWARD.findall(complaints) + PATH.findall(complaints)]
+    for path in (path for path in asked if path.startswith(f"{trial.sandbox.scratch.parent}/")):
+        meant = Path(os.path.normpath(source / os.path.relpath(path, root)))
+        if (
+            os.path.lexists(meant)
+            and not os.path.lexists(path)
+            and not any(map(meant.is_relative_to, trial.origin.roots))
+        ):
+            return meant
     return None
 
 
@@ -59,15 +80,17 @@ def hidden_from(trial: CodeTrial, paths: Sequence[Path]) -> list[Path]:
     return list(map(Path, split_paths(os.fsdecode((trial.sandbox.files / STDOUT_FILE).read_bytes()))))
 
 
-def files_mend(source: Path, paths: Sequence[Path]) -> str:
+def files_mend(origin: Origin, paths: Sequence[Path]) -> str:
     if not paths:
         return (
-            f"because it reaches into {source}, whose code is not the arm's own. Use paths relative to the project, "
-            "or install it in task.setup. List data that it reads there in task.readable."
+            f"because it reaches into {origin.source}, whose code is not the arm's own. Use paths relative to "
+            "the project, or install it in task.setup. List data that it reads there in task.readable."
         )
     key = f"task.readable=[{','.join(map(str, paths))}]"
-    if not any(source in path.parents for path in paths):
+    if not any(root in path.parents for root in origin.roots for path in paths):
         return f"in the sandbox, which hides your other files. Show it what it needs with {key}, or task.writable."
+    if origin.projects:
+        return f"for lack of files that may hold secrets. Give them to it with {key}."
     return (
         f"for lack of files that git does not track. Give every arm the same with {key}. If they are built from the "
         "code, build them in task.setup instead; if they are part of the change, `git add` them."

@@ -23,7 +23,8 @@ class CodeHarness(Harness):
         super().__init__(plan, supervisor, root, inputs)
         self.cases = {case.id: case for case in plan.code_cases}
         self.calls = {arm.name: arm.call for arm in plan.arms if arm.call}
-        self.origins = origins(self.calls)
+        lent = {path for case in plan.cases for path in (*case.readable, *case.writable)}
+        self.origins = origins(self.calls, [Path(path).parent.resolve() / Path(path).name for path in lent])
         self._left_out: list[Path] | None = None
         self._settled: dict[object, Surroundings] = {}
         self._idle: dict[Path, WarmSandbox] = {}  # by workspace

@@ -1,14 +1,14 @@
 """Where each arm's code comes from. Every arm runs in a private workspace, so that all are treated alike."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
 from pipelines.plan import Call
 from pipelines.workspaces.history import Checkout
-from pipelines.workspaces.in_place import project_of
+from pipelines.workspaces.in_place import is_shared, project_of
 
 IN_PLACE = "in place"  # stands for the commit of a copy of the user's folder
 
@@ -24,12 +24,18 @@ class Origin(Struct, frozen=True):
         """The user's folder that the workspace stands in for."""
         return Path(self.checkout.repository).resolve()
 
+    @property
+    def roots(self) -> list[Path]:
+        """The parts of the source that hold the code."""
+        return [project for project in self.projects if not is_shared(project)] if self.projects else [self.source]
 
-def origins(calls: Mapping[str, Call]) -> dict[str, Origin]:
-    """The arms that run in place share one copy."""
+
+def origins(calls: Mapping[str, Call], lent: Iterable[Path]) -> dict[str, Origin]:
+    """The arms that run in place share one copy. It starts high enough for `../data` to lead to a path that is lent."""
     in_place = [call for call in calls.values() if not call.checkout]
     projects = tuple(sorted({project_of(folder) for call in in_place for folder in call.code_folders()}))
-    source = Path(os.path.commonpath(projects or ["/"]))
+    near = [path.parent for path in lent if projects and path.parts[:2] == projects[0].parts[:2]]
+    source = Path(os.path.commonpath([*projects, *near] or [Path("/")]))
 
     def origin(call: Call) -> Origin:
         if call.checkout:

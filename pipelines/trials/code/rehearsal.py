@@ -72,7 +72,7 @@ class Rehearsal:
         output = self.harness.secrets().blank(seen.output)[-600:]
         mend = seen.mend or (seen.status != "timeout" and (self.missing_variables(seen) or self.missing_files(seen)))
         if mend:
-            raise InputError(f"the arm {self.arm} fails in case {self.case.id!r} only {mend}\n{output}".strip())
+            raise InputError(f"the arm {self.arm} fails in case {self.case.id!r} {mend}\n{output}".strip())
         if seen.broken and self.is_first:
             raise InputError(
                 f"the arm {self.arm} cannot run: {self.harness.secrets().blank(seen.broken)}\n{output}".strip()
@@ -83,6 +83,7 @@ class Rehearsal:
         with ExitStack() as cleanup:
             key = TrialKey(case.id, self.arm, 0)
             trial = self.harness.provision(OpenTrial(key, TrialFolders(self.harness.root), cleanup), case)
+            trial.notes_writes = trial.sandbox.confines
             copy_in(trial, copied)
             confined, only_loads = trial.sandbox.confines, self.is_first and bool(trial.call.function)
             if trial.call.argv and not trial.program():
@@ -126,7 +127,7 @@ class Rehearsal:
             return seen.works or (seen.status == "completed" and usual.status != "completed")
 
         needed = self.cause([*paths, *private] if is_sealed else paths, attempt, helps)
-        return None if needed is None else files_mend(origin.source, needed)
+        return None if needed is None else files_mend(origin, needed)
 
     def cause(
         self, suspects: list[Item], attempt: Callable[[Sequence[Item]], Seen], differs: Callable[[Seen], bool]

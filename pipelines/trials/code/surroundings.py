@@ -14,7 +14,7 @@ from pipelines.system.environment import check_environment
 from pipelines.system.supervisor import KEEPER
 from pipelines.trials.code.origins import Origin
 from pipelines.workspaces.environment import ALIASES, entries, own_environment, redirected
-from pipelines.workspaces.in_place import is_shared
+from pipelines.workspaces.in_place import is_private, is_shared
 from pipelines.workspaces.installs import installs, interpreter
 from pipelines.workspaces.links import relink, within
 from pipelines.workspaces.tree import make_way, real_parent
@@ -48,7 +48,8 @@ def lend(origin: Origin, case: CodeCase, workspace: Path) -> None:
         if origin.source in (path := given.parent.resolve() / given.name).parents:
             inside = path.relative_to(origin.source)
             is_blocked = (workspace / inside).parent.exists() and not real_parent(workspace, str(inside))
-            if not (is_blocked or os.path.lexists(workspace / inside)):
+            is_left_out = bool(origin.projects) and is_private(path)  # the copy has an empty `.git`
+            if not is_blocked and (is_left_out or not os.path.lexists(workspace / inside)):
                 make_way(workspace, str(inside)).symlink_to(path)
     for folder in (origin.folder, *origin.folder.parents):
         relink(origin.source, workspace, workspace / folder)
@@ -68,23 +69,25 @@ def surroundings(
         raise InputError(f"task.python is {case.python}, which does not exist. Name the project's interpreter.")
     python = python or sys.executable
     described = interpreter(python, origin.source if origin.source.is_dir() else workspace)
-    needed = [KEEPER.parent, CALLER, *map(Path, entries(env.get("PYTHONPATH", "")))]
+    needed = [Path(entry) for entry in entries(env.get("PYTHONPATH", ""))]
     if described:
         sites = [site for site in described.sites if site.is_dir()]
         needed += [*described.prefixes, *sites, *(install.path for site in sites for install in installs(site))]
     named = [Path(word) for word in call.argv if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
     needed += [*named, *(file.parent for file in named)]
-    shown = [*needed[:2], *(path for path in needed if path.is_absolute() and not within(origin.source, path))]
-    shown = [path for path in (*shown, *origin.projects) if not is_shared(path.resolve())]
+    needed = [path for path in needed if path.is_absolute() and not any(within(root, path) for root in origin.roots)]
+    shown = [path for path in (KEEPER.parent, CALLER, *needed, *origin.projects) if not is_shared(path.resolve())]
     shown = list(dict.fromkeys([*shown, *map(Path, case.readable)]))
     # A sandbox shows a virtual environment on PATH inside any unreadable folder, so none need be split for it.
     exempt = [path.resolve() for path in shown if not (environment and path.is_relative_to(environment))]
     hidden = [part for path in unreadable for part in all_but(path, exempt) if part != environment]
+    for root in origin.roots:
+        env |= redirected(env, root, workspace / root.relative_to(origin.source), [python] if case.python else [])
     own_python = described.executable if described else Path(python)
     return Surroundings(
         workspace=workspace,
         python=str(own_python) if call.function else None,
-        env=env | redirected(env, origin.source, workspace, [python] if case.python else []),
+        env=env,
         readable=tuple(shown),
         unreadable=tuple(hidden),
         programs=(own_python, Path(sys.executable)),

@@ -1,6 +1,8 @@
 """One call of a function or a command, and its score."""
 
 import json
+import os
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -32,6 +34,7 @@ class CodeTrial(Struct):
     sandbox: WarmSandbox
     timeout: float
     secrets: Callable[[], Secrets]
+    notes_writes: bool = False  # a function's that are refused, on its stderr; this slows it
 
     @property
     def workspace(self) -> Path:
@@ -47,18 +50,21 @@ class CodeTrial(Struct):
             return self.call_function([case.input] if case.input is not UNSET else case.args or [], case.kwargs or {})
         stdin, stdout = self.sandbox.files / "input", self.sandbox.files / STDOUT_FILE
         stdin.write_text(case.input if isinstance(case.input, str) else json.dumps(case.input), "utf-8")
-        done = self.sandbox.run(self.argv() or shell(case.run or ""), self.folder, self.timeout, stdin)
+        done = self.sandbox.run(self.argv(), self.folder, self.timeout, stdin)
         return self.failure(done, stdout) or Answered(
             self, done, "completed", done.seconds, stdout.read_text("utf-8-sig", errors="replace")
         )
 
     def argv(self) -> list[str]:
-        """A path into the project leads to the workspace's copy."""
-        places = ((word, within(self.origin.source, Path(word))) for word in self.call.argv)
-        return [
-            str(self.workspace / inside) if inside and (self.workspace / inside).exists() else word
-            for word, inside in places
-        ]
+        """An absolute path into the project leads to the workspace's own file, where it has one."""
+
+        def moved(path: re.Match[str]) -> str:
+            inside = within(self.origin.source, Path(path[0]))
+            return str(self.workspace / inside) if inside and os.path.lexists(self.workspace / inside) else path[0]
+
+        roots = "|".join(re.escape(str(root)) for root in self.origin.roots) or "(?!)"
+        words = self.call.argv or shell(self.case.run or "")
+        return [re.sub(rf"(?<![\w./-])(?:{roots})(?:/[\w./@+-]*)?(?![\w.@+-])", moved, word) for word in words]
 
     def program(self) -> str | None:
         name = self.argv()[0]
@@ -70,7 +76,8 @@ class CodeTrial(Struct):
         """With no `args`, it is only loaded."""
         request, reply = self.sandbox.files / "request.json", self.sandbox.files / REPLY_FILE
         target = {"file": str(self.workspace / (self.origin.file or "")), "function": self.call.function}
-        request.write_text(json.dumps(target | {"project": str(self.workspace), "args": args, "kwargs": kwargs}))
+        options = {"project": str(self.workspace), "notes_writes": self.notes_writes}
+        request.write_text(json.dumps(target | options | {"args": args, "kwargs": kwargs}))
         done = self.sandbox.run([str(CALLER), str(request), str(reply)], self.folder, self.timeout, fork=True)
         if failed := self.failure(done, reply):
             return failed
