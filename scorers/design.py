@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scorers.metrics import METRICS, VALUE, Metric
+from scorers.metrics import JUDGE, METRICS, VALUE, Metric
 
 ALPHA = 0.05
 MAX_TRIALS = 200_000
@@ -41,7 +41,9 @@ class Design:
     traits: Traits = field(default_factory=Traits)
     further_metrics: Sequence[Metric] = ()  # beside the built-in ones
     should_activate: Mapping[str, bool] = field(default_factory=dict)  # by case
-    passing_at_base: Sequence[str] = ()  # cases whose tests pass with no work done
+    passing_at_base: Sequence[str] = ()  # cases that pass with no work done
+    measured_on: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for a metric that only some cases have
+    closed: bool = False  # no further trial is owed, whatever these show: they were graded again after the run ended
 
     def __post_init__(self) -> None:
         _check_names("cases", self.cases)
@@ -76,7 +78,7 @@ class Design:
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         value = replace(VALUE, direction="lower") if self.direction == "lower" else VALUE
-        return METRICS | {metric.name: metric for metric in (value, *self.further_metrics)}
+        return METRICS | {metric.name: metric for metric in (value, JUDGE, *self.further_metrics)}
 
     @property
     def metric(self) -> Metric:

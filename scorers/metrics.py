@@ -6,10 +6,10 @@ from msgspec import Struct
 
 
 class Metric(Struct, frozen=True, omit_defaults=True):
-    """A rate is yes or no for each trial, a count is whole, an amount is never negative, and a number is any."""
+    """For each trial, a rate is yes or no, a share is 0 to 1, a count is whole, and only a number may be negative."""
 
     name: str
-    kind: Literal["rate", "count", "amount", "number"]
+    kind: Literal["rate", "share", "count", "amount", "number"]
     direction: Literal["lower", "higher"]  # which way is better
     label: str  # in a sentence
     title: str  # in a table
@@ -21,8 +21,12 @@ class Metric(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_rate(self) -> bool:
-        """A rate's margin and effects are absolute. Those of any other metric are relative to the baseline."""
         return self.kind == "rate"
+
+    @property
+    def is_absolute(self) -> bool:
+        """Its margin and effects are in points. Those of any other metric are relative to the baseline."""
+        return self.kind in ("rate", "share")
 
     @property
     def lower_is_better(self) -> bool:
@@ -59,6 +63,17 @@ BUILD = Metric(
     check="build",
     guards=True,
 )
+SCORE = Metric("score", "share", "higher", "score", "Score")
+TRIGGERED = Metric(
+    "triggered",
+    "rate",
+    "higher",
+    "trigger accuracy",
+    "Triggers rightly",
+    trial_title="Trigger",
+    verb="triggered rightly in",
+)
+JUDGE = Metric("judge", "share", "higher", "win rate with the judge", "Judge's win rate")  # of pairs, not of trials
 COST = Metric("cost_usd", "amount", "lower", "cost", "Cost", unit="usd")
 SECONDS = Metric("seconds", "amount", "lower", "time", "Time", unit="seconds")
 VALUE = Metric("value", "number", "higher", "value", "Value")  # `Design.direction` may turn it round
@@ -69,6 +84,8 @@ METRICS = {
         PASSED,
         LINT,
         BUILD,
+        SCORE,
+        TRIGGERED,
         Metric("diff_lines", "count", "lower", "diff size", "Diff lines"),
         COST,
         Metric("input_tokens", "count", "lower", "input token count", "Input tokens", trial_title="Tokens in"),

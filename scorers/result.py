@@ -112,6 +112,7 @@ class JudgeResult(Record, kw_only=True):
     ci: Interval | None
     pairs: int
     missing: int = 0
+    alike: int = 0  # pairs that it was not shown, since the two submissions were the same
     cost_usd: float | None = None
 
 
@@ -173,6 +174,14 @@ class FailingTest(Record, kw_only=True):
     trials: int
 
 
+class GraderLevel(Record, kw_only=True):
+    """One grader in one arm: how often it held, or its mean number, each case weighing the same."""
+
+    level: Estimate
+    trials: int  # that have a value
+    missing: int = 0  # trials in which it broke
+
+
 class ArmSummary(Record, kw_only=True):
     """One arm; the first is the baseline. `trials` counts scored trials, `errors` those that were not."""
 
@@ -193,6 +202,10 @@ class ArmSummary(Record, kw_only=True):
     median_value: float | None = None
     p95_value: float | None = None
     failing_tests: list[FailingTest] = []  # the commonest, at most 10
+    score: Estimate | None = None
+    graders: dict[str, GraderLevel] = {}
+    tool_calls: dict[str, float] | None = None  # the mean for a trial, by kind
+    ran_tests: Estimate | None = None  # the share of trials in which the agent ran them
     clis: list[str] = []  # what really ran
     models: list[str] = []
 
@@ -219,6 +232,16 @@ class CaseSummary(Record, kw_only=True):
     why: str | None = None
     adversarial: bool = False
     should_activate: bool | None = None
+
+
+class GraderSummary(Record, kw_only=True):
+    """A grader as the spec defines it."""
+
+    metric: Metric  # which has its name
+    kind: str
+    rule: str  # what it asks, in words
+    weight: float
+    required: bool
 
 
 class Manifest(Record, kw_only=True, omit_defaults=True):
@@ -257,12 +280,14 @@ class Result(Analysis, kw_only=True):
     margin: float
     hypothesis: str | None = None
     sweep_id: str | None = None
+    regraded_from: str | None = None  # the experiment whose submissions these are, scored again after the fact
     stopped: str | None = None  # why an incomplete run ended
     stop_cause: StopCause | None = None
     spent_usd: float | None = None  # retries and the judge included
     cost_estimated: bool = False
     settings: dict[str, dict[str, str]] = {}  # by arm: what the lever set, as label and value
     cases: list[CaseSummary] = []
+    graders: list[GraderSummary] = []
     judgements: list[Judgement] = []
     commands: dict[str, str] = {}  # those that apply of "repeat", "resume" and "settle"
     manifest: Manifest = msgspec.field(default_factory=Manifest)

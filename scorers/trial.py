@@ -29,7 +29,10 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     status: Status  # every status but "error" is scored
     detail: str | None = None  # why the status is not "completed", or the exception that a function raised
     outcome: Outcome | None = None
-    passed: bool | None = None
+    passed: bool | None = None  # the tests pass, and every required grader holds
+    score: float | None = None  # the weighted share of the graders that hold, the tests counting as one
+    triggered: bool | None = None  # the skill fired if and only if the case says that it should
+    tests_ok: bool | None = None  # the tests alone
     lint: bool | None = None
     build: bool | None = None
     tests_passed: int | None = None  # None where only the exit status could be read
@@ -48,8 +51,12 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     turns: int | None = None
     seconds: float | None = None
     value: float | None = None
-    grades: dict[str, float] = {}  # by name, the metrics that have no field here
-    answer: str | None = None  # what a function or ref arm answered, as text
+    grades: dict[str, float] = {}  # by grader: 1 or 0 for a yes or no, or a number
+    reasons: dict[str, str] = {}  # by grader; one that has a reason and no grade broke
+    grading_usd: float | None = None  # what its rubrics cost; no part of `cost_usd`
+    answer: str | None = None  # what a function or ref arm answered, as text; the start of an agent's
+    tool_calls: dict[str, int] | None = None  # by kind; None for an agent that does not show them
+    ran_tests: bool | None = None  # the agent did, by those calls
     activated: bool | None = None  # the agent used the arm's skill
     skill_loaded: bool | None = None  # the CLI offered the arm's skill to the model
     denied: tuple[str, ...] = ()  # tool calls that the set-up refused
@@ -75,7 +82,8 @@ class Judgement(Struct, kw_only=True):
     case_id: str
     candidate: str
     trial: int
-    winner: Literal["baseline", "candidate", "tie"] | None  # None: an answer was unreadable
+    winner: Literal["baseline", "candidate", "tie"] | None  # None: an answer was unreadable, or it was not asked
+    asked: bool = True  # it is not, where the two submissions are the same
     reasons: tuple[str, ...] = ()  # with the baseline shown first (as A), then with the candidate first
     cost_usd: float | None = None
 

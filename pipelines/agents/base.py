@@ -36,6 +36,7 @@ class Attempt:
     unreadable: tuple[Path, ...] = ()  # may contain the folders above, which stay reachable
     env: Mapping[str, str] = field(default_factory=dict)  # over the user's, to point tools at the workspace
     seed: int = 0
+    trigger_only: bool = False  # all that is asked is whether the skill fires, so it may end once that is known
     project: Sequence[str] = ()  # the names of its packages: a later release would hold the answer
 
     def policy(self, env: Mapping[str, str]) -> Policy:
