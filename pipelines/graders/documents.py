@@ -1,0 +1,56 @@
+"""The text of a submitted file, for a rubric's model and for patterns."""
+
+import io
+import signal
+import subprocess
+import sys
+from pathlib import Path, PurePath
+
+from pipelines.errors import HarnessError
+from pipelines.graders.formats.reader import FORMATS, Outcome
+
+READER = Path(__file__).with_name("formats") / "reader.py"
+MOST_BYTES = 64 << 20  # of a file, and of its text
+MOST_MEMORY = 1 << 30
+MOST_CPU_SECONDS = 60  # not the clock's, so that a busy machine gives the same grade
+
+
+class Binary(Exception):
+    """The file has no text to give."""
+
+
+class Corrupt(Exception):
+    """The document is not valid in the format that its name claims."""
+
+
+class TooLarge(Exception):
+    """Reading the file passed a limit of size, memory or time."""
+
+
+def text_of(name: str, content: bytes) -> str:
+    """Raises one of the three above, or `HarnessError` where the reader itself broke."""
+    if len(content) > MOST_BYTES:
+        raise TooLarge(f"{name} is larger than {MOST_BYTES >> 20} MiB")
+    if (suffix := PurePath(name).suffix.lower()) in FORMATS:
+        content = _extracted(name, suffix, content)
+    elif b"\0" in content:
+        raise Binary(f"{name} is not text")
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()
+
+
+def _extracted(name: str, suffix: str, content: bytes) -> bytes:
+    """In a process of its own, as a thread can be neither limited nor stopped."""
+    limits = map(str, (MOST_BYTES, MOST_MEMORY, MOST_CPU_SECONDS))
+    done = subprocess.run([sys.executable, "-P", READER, suffix, *limits], input=content, capture_output=True)
+    reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+    if done.returncode == Outcome.READ:
+        return done.stdout
+    if done.returncode == Outcome.NO_TEXT:
+        raise Binary(f"{name} has no text to give: {reason}")
+    if done.returncode == Outcome.INVALID:
+        raise Corrupt(f"{name} is not a valid {suffix} file: {reason}")
+    if done.returncode == Outcome.TOO_LARGE:
+        raise TooLarge(f"{name} is too large to read: {reason}")
+    if done.returncode == -signal.SIGXCPU:
+        raise TooLarge(f"{name} takes more than {MOST_CPU_SECONDS} s to read")
+    raise HarnessError(f"{name} could not be read (exit status {done.returncode}): {reason}")
