@@ -160,6 +160,12 @@ def test_both_arms_have_the_same_bytecode_folder_python_and_hashes(repo, baselin
     assert old == new and new[:3] == [False, "svc", str(repo / "svc/.venv")]
 
 
+def test_arms_with_workspaces_of_their_own_get_a_new_memory_layout_for_each_trial(repo):
+    commit(repo, {"f.py": "def f(_): return [id(f), id(None)]"})
+    _, trials = run(repo, "HEAD:f.py:f", "f.py:f", rounds=2)
+    assert len({trial.answer for trial in trials}) == 4
+
+
 def test_a_function_that_raises_is_timed_by_its_call(repo):
     code = """
         import time

@@ -93,4 +93,10 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # This folder's modules are not the project's.
+    sys.path[:] = [entry for entry in sys.path if entry != str(Path(__file__).resolve().parent)]
     main()
+    with contextlib.suppress(Exception):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(0)  # without waiting for threads that the function left running

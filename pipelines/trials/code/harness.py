@@ -25,6 +25,17 @@ class CodeHarness(Harness):
         self.calls = {arm.name: arm.call for arm in plan.arms if arm.call}
         lent = {path for case in plan.cases for path in (*case.readable, *case.writable)}
         self.origins = origins(self.calls, [Path(path).parent.resolve() / Path(path).name for path in lent])
+        # Forks of one interpreter share its memory layout, which can make all of them a quarter slower than those of
+        # another. So functions are forked only where the arms take turns in the same sandboxes.
+        self.forks = (
+            len(
+                {
+                    (origin.checkout, origin.folder, origin.file and origin.file.parent)
+                    for origin in self.origins.values()
+                }
+            )
+            == 1
+        )
         self._left_out: list[Path] | None = None
         self._settled: dict[object, Surroundings] = {}
         self._idle: dict[Path, WarmSandbox] = {}  # by workspace
@@ -61,7 +72,7 @@ class CodeHarness(Harness):
             settled = self._settled[key] = surroundings(origin, call, case, workspace, unreadable, self.plan.seed)
         sandbox = self.sandbox(settled, case)
         trial.cleanup.callback(self.release, sandbox)
-        return CodeTrial(trial, case, call, origin, sandbox, self.plan.spec.timeout, self.secrets)
+        return CodeTrial(trial, case, call, origin, sandbox, self.plan.spec.timeout, self.secrets, self.forks)
 
     def left_out(self, origin: Origin) -> list[Path]:
         """What the copy of code that runs in place lacks, as private. The copy is taken at the first call."""

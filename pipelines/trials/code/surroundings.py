@@ -58,7 +58,7 @@ def lend(origin: Origin, case: CodeCase, workspace: Path) -> None:
 def surroundings(
     origin: Origin, call: Call, case: CodeCase, workspace: Path, unreadable: Sequence[Path], seed: int
 ) -> Surroundings:
-    # No arm has bytecode. Forks share a hash seed, which must not set one arm's sandboxes apart from another's.
+    # No arm has bytecode. Forks share a hash seed, which must not set one sandbox's answers apart from another's.
     env = {"PYTHONHASHSEED": str(seed % 2**32)} if call.function else {}
     env |= check_environment() | {"PYTHONDONTWRITEBYTECODE": "1"} | case.env
     env.pop("TMPDIR", None)

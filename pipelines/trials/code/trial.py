@@ -34,6 +34,7 @@ class CodeTrial(Struct):
     sandbox: WarmSandbox
     timeout: float
     secrets: Callable[[], Secrets]
+    forks: bool  # a function runs in a fork of the sandbox's Python, and not in a new one
     notes_writes: bool = False  # a function's that are refused, on its stderr; this slows it
 
     @property
@@ -78,7 +79,9 @@ class CodeTrial(Struct):
         target = {"file": str(self.workspace / (self.origin.file or "")), "function": self.call.function}
         options = {"project": str(self.workspace), "notes_writes": self.notes_writes}
         request.write_text(json.dumps(target | options | {"args": args, "kwargs": kwargs}))
-        done = self.sandbox.run([str(CALLER), str(request), str(reply)], self.folder, self.timeout, fork=True)
+        python = [] if self.forks else [str(self.sandbox.surroundings.python), "-B"]
+        argv = [*python, str(CALLER), str(request), str(reply)]
+        done = self.sandbox.run(argv, self.folder, self.timeout, fork=self.forks)
         if failed := self.failure(done, reply):
             return failed
         said = json.loads(reply.read_bytes())
