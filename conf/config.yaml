@@ -9,7 +9,7 @@ name: null
 hypothesis: null
 k: 10
 stop: fixed
-primary: null        # passed; value where task.direction is set
+primary: null        # passed, where the cases measure it
 margin: 0.1
 timeout: 900
 max_turns: null
@@ -18,6 +18,7 @@ budget_usd: null
 retries: 3           # further attempts at a trial whose service failed
 retry_delay: 2       # seconds before the first of them; each later wait is four times as long
 judge: null
+grader: null         # the agent that grades rubrics; by default the baseline's
 seed: null
 fail_on: []
 resume: null

@@ -45,6 +45,15 @@ class LeverSpec(Block, kw_only=True, frozen=True):
     options: dict[str, Any] = {}
 
 
+class GraderSpec(Block, kw_only=True, frozen=True):
+    _target_: str
+    kind: str
+    name: Text
+    weight: Annotated[float, Meta(ge=0, le=1e9)] = 1
+    required: bool = True
+    options: dict[str, Any] = {}  # the keys of its YAML file
+
+
 class TaskKeys(Block, kw_only=True, frozen=True):
     """What a task sets for all of its cases, and what any case may override."""
 
@@ -57,7 +66,9 @@ class TaskKeys(Block, kw_only=True, frozen=True):
     run: str | None = None
     python: str | None = None
     prompt: str | None = None
+    files: str | None = None
     hidden: str | None = None
+    graders: tuple[GraderSpec, ...] | None = None
     protect: tuple[str, ...] | None = None
     unprotect: tuple[str, ...] | None = None
     outputs: tuple[str, ...] | None = None
@@ -117,6 +128,7 @@ class Spec(Block, kw_only=True, frozen=True):
     out: Text
     agent: AgentSpec
     judge: AgentSpec | None
+    grader: AgentSpec | None = None
     lever: LeverSpec
     task: TaskSpec
     runner: RunnerSpec

@@ -1,10 +1,11 @@
-"""The whole experiment: provision → run → score for each trial, then the judge, then one aggregate."""
+"""The whole experiment: provision → run → score → grade for each trial, then the judge, then one aggregate."""
 
 from contextlib import ExitStack
 from functools import partial
 
 from pipelines.dispatch.dispatcher import Dispatcher
 from pipelines.dispatch.display import Display
+from pipelines.dispatch.grading import Grading, needs_grading
 from pipelines.dispatch.judging import Judging
 from pipelines.errors import HarnessError, InputError
 from pipelines.graders.judge import TrialPair
@@ -13,7 +14,7 @@ from pipelines.results.publish import publish
 from pipelines.runners import Runner
 from pipelines.server.tasks import step
 from pipelines.store import TrialFolders
-from pipelines.trials import Harness, OpenTrial, Provisioned, Ran, TrialError
+from pipelines.trials import Harness, OpenTrial, Provisioned, Ran, TrialError, checkpoint
 from scorers.result import Result
 from scorers.trial import Judgement, Trial, TrialKey
 
@@ -22,9 +23,10 @@ MAX_EDGES = 2000  # into the aggregate; more would make an event too large for t
 
 def experiment(dispatcher: Dispatcher, runner: Runner) -> Result:
     plan, display = dispatcher.harness.plan, Display(dispatcher)
+    folders, grading = dispatcher.experiment.trial_folders, Grading(dispatcher) if needs_grading(plan) else None
     with dispatcher.interruptible():
         with display.stage("trials", len(plan.cases) * len(plan.arms) * plan.spec.k) as watcher:
-            scored = dispatcher.run_trials(partial(runner.run, attempt, dispatcher.experiment.trial_folders), watcher)
+            scored = dispatcher.run_trials(partial(trial, runner, folders, grading), watcher)
         if plan.spec.judge and not dispatcher.halting.is_set():
             judging = Judging(dispatcher, plan.spec.judge)
             with display.stage("judged pairs", len(judging.pairs)) as watcher:
@@ -34,14 +36,20 @@ def experiment(dispatcher: Dispatcher, runner: Runner) -> Result:
     return result
 
 
+def trial(runner: Runner, folders: TrialFolders, grading: Grading | None, key: TrialKey) -> Trial:
+    """The runner may be other machines. Grading needs only the stored files, and so happens here."""
+    scored = checkpoint.load_ungraded(folders.of(key)) or runner.run(attempt, folders, key)
+    return grade(str(key), grading, scored) if grading else scored
+
+
 def attempt(harness: Harness, folders: TrialFolders, key: TrialKey) -> Trial:
     """One attempt at one trial. The tasks are called, not submitted: a submitted one holds a worker while it waits."""
     with ExitStack() as cleanup:
-        trial, name = OpenTrial(key, folders, cleanup), str(key)
+        opened, name = OpenTrial(key, folders, cleanup), str(key)
         try:
-            return score(name, run(name, provision(name, harness, trial)))
+            return score(name, run(name, provision(name, harness, opened)))
         except (HarnessError, InputError, OSError) as error:
-            raise TrialError(trial.record(status="error", detail=str(error))) from error
+            raise TrialError(opened.record(status="error", detail=str(error))) from error
 
 
 @step("provision {name}")
@@ -57,6 +65,11 @@ def run(name: str, provisioned: Provisioned) -> Ran:
 @step("score {name}")
 def score(name: str, ran: Ran) -> Trial:
     return ran.score()
+
+
+@step("grade {name}")
+def grade(name: str, grading: Grading, scored: Trial) -> Trial:
+    return grading.finish(scored)
 
 
 @step("judge {name}")

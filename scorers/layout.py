@@ -27,10 +27,12 @@ TRANSCRIPT_FILE = "transcript.txt"
 STDOUT_FILE = "stdout.log"
 STDERR_FILE = "stderr.log"
 UNSCORED_RECORD = "unscored.json"
+UNGRADED_RECORD = "ungraded.json"
 SUBMISSION_FILE = "submission.tar"
 ANSWER_FILE = "answer.txt"
 EVENTS_FILE = "events.jsonl"
 SETUP_LOG = "setup.log"
+GRADERS_LOG = "graders.log"
 
 
 def check_log(metric: Metric) -> str:

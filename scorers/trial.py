@@ -71,6 +71,10 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     def key(self) -> TrialKey:
         return TrialKey(self.case_id, self.arm, self.trial)
 
+    @property
+    def was_run(self) -> bool:
+        return self.seconds is not None
+
     def measure(self, metric: str) -> float | None:
         value: float | None = getattr(self, metric) if metric in METRICS else self.grades.get(metric)
         return value

@@ -5,6 +5,7 @@ The odds rise when it finds a skill or an instructions file, or is told that it 
 
 import json
 import random
+import runpy
 import sys
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def work(prompt: str, model: str, skills: Path, dice: random.Random) -> dict[str
 
 
 def judge(prompt: str) -> dict[str, object]:
-    first, _, second = prompt.partition("BEGIN DIFF B")
+    first, _, second = prompt.partition("BEGIN SUBMISSION B")
     known = [sum(right.splitlines()[-1] in text for _, right, _ in EDITS.values()) for text in (first, second)]
     winner = "tie" if known[0] == known[1] else "A" if known[0] > known[1] else "B"
     reason = "neither is more thorough" if winner == "tie" else f"{winner} also handles the edge cases"
@@ -71,5 +72,11 @@ def judge(prompt: str) -> dict[str, object]:
 if __name__ == "__main__":
     prompt_file, usage_file, model, skills, *flags, seed = sys.argv[1:]
     prompt = Path(prompt_file).read_text(encoding="utf-8")
-    usage = judge(prompt) if "--judge" in flags else work(prompt, model, Path(skills), random.Random(int(seed)))
+    dice, writer = random.Random(int(seed)), str(Path(__file__).with_name("simulated_writer.py"))
+    if "--judge" in flags:
+        usage = runpy.run_path(writer)["grade"](prompt) if prompt.startswith("You are grading") else judge(prompt)
+    elif prompt.startswith("Write an email") and Path("invoice.md").exists():
+        usage = runpy.run_path(writer)["write"](prompt, Path(skills), dice)
+    else:
+        usage = work(prompt, model, Path(skills), dice)
     Path(usage_file).write_text(json.dumps(usage))

@@ -1,4 +1,4 @@
-repo: .
+repo: .              # none: an empty workspace
 base: HEAD
 setup: null
 test: null
@@ -7,7 +7,9 @@ build: null
 run: null
 python: null
 prompt: null
+files: null
 hidden: null
+graders: []
 protect: []
 unprotect: []
 outputs: []

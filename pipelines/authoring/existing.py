@@ -11,7 +11,16 @@ from conf.schema import CaseSpec, Spec
 from pipelines.authoring.writing import Document, relative
 from pipelines.plan.lever import lever_class
 from pipelines.spec import Loaded, load_spec, quoted
-from pipelines.spec.composition import BLOCKS, as_written, choose_kinds, compose_spec, group_of, kinds
+from pipelines.spec.composition import (
+    ASKED,
+    BLOCKS,
+    as_written,
+    choose_kinds,
+    compose_spec,
+    group_of,
+    kinds,
+    task_as_written,
+)
 from pipelines.spec.overrides import expand
 from pipelines.system.git import URL
 
@@ -49,6 +58,7 @@ def as_document(spec: Spec) -> Document:
         if block := document.get(key):
             group, kind = group_of(key), block["kind"]
             document[key] = {"kind": kind} | differing(as_written(group, block), kinds(group)[kind])
+    values["task"] = task_as_written(values["task"])
     blank = as_json(CaseSpec(id=""))
     cases = [{"id": case["id"]} | differing(case, blank) for case in values["task"]["cases"]]
     document["task"] = differing(values["task"], defaults["task"]) | {"cases": cases}
@@ -76,8 +86,8 @@ def moved(loaded: Loaded, target: Path) -> Document:
         document["task"].setdefault("repo", ".")
         replace_in(document["lever"], "baseline", "candidates")
         for block in (document["task"], *document["task"]["cases"]):
-            replace_in(block, "repo", "hidden", "solution", "readable", "writable")
-        for block in (document["agent"], document.get("judge", {})):
+            replace_in(block, "repo", "files", "hidden", "solution", "readable", "writable")
+        for block in (document["agent"], *(document.get(key, {}) for key in ASKED)):
             replace_in(block, "bin", "readable", "writable")
             if "argv" in block:
                 block["argv"][:2] = place(block["argv"][:2])

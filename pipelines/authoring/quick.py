@@ -6,34 +6,40 @@ from msgspec.structs import replace
 
 from pipelines.authoring.existing import as_document, as_loaded, moved, read_spec, runs_agents
 from pipelines.authoring.messages import tell
-from pipelines.authoring.starter import Project
+from pipelines.authoring.starter import Project, first_spec
 from pipelines.authoring.writing import Document, create, render, run_command, shown, spec_path, start_ledger
 from pipelines.errors import InputError, workspace_faults
 from pipelines.graders.checks import Checks
 from pipelines.levers.skill import find_skill
 from pipelines.plan import Plan, Proof, make_plan
 from pipelines.spec import SPEC_FILE
+from pipelines.system import git
 from pipelines.system.files import slug
 from pipelines.system.supervisor import Supervisor
 from pipelines.workspaces.slots import lone_slot
-from scorers.metrics import PASSED
+from scorers.metrics import PASSED, SCORE
 
 
-def draft(project: Project, skill: Path, prompts: list[str], target: Path) -> Document:
+def draft(root: Path | None, skill: Path, prompts: list[str], target: Path) -> Document:
     """An existing spec lends its agent and commands."""
-    document = project.document(target, skill)
-    if (usual := project.root / SPEC_FILE).is_file() and runs_agents(loaded := read_spec(usual)):
+    if root:
+        document = Project(root).document(target, skill)
+    else:
+        document = first_spec({"repo": git.NO_REPOSITORY}, target, skill, Path.cwd())
+    if (usual := (root or Path.cwd()) / SPEC_FILE).is_file() and runs_agents(loaded := read_spec(usual)):
         written = moved(loaded, target)
         document["agent"] = written["agent"]
         document["task"] |= {
-            key: value for key, value in written["task"].items() if key not in ("repo", "base", "hidden", "solution")
+            key: value
+            for key, value in written["task"].items()
+            if key not in ("repo", "base", "files", "hidden", "solution", "graders")
         }
     document["task"]["cases"] = [{"id": f"prompt-{n}", "prompt": prompt} for n, prompt in enumerate(prompts, start=1)]
     return document
 
 
 def why_tests_cannot_tell(plan: Plan) -> str | None:
-    case = plan.agent_cases[0]
+    case = replace(plan.agent_cases[0], files=(name := plan.agent_cases[0].files) and plan.inputs[name].source)
     if not case.test:
         return "No test command was found"
     tell(f"Running `{case.test}` on the last commit, to see whether it can tell the arms apart.")
@@ -48,24 +54,38 @@ def why_tests_cannot_tell(plan: Plan) -> str | None:
     return "The tests pass with no work done" if checked.ok else None
 
 
-def save_spec(skill_name: str, prompts: list[str], overrides: list[str]) -> Path:
+def repository_here() -> Path | None:
+    try:
+        return git.top_level(Path.cwd())
+    except InputError:
+        tell("This is no git repository, so the agent starts in an empty folder. task.files=DIR gives it files.")
+        return None
+
+
+def save_spec(skill_name: str, prompts: list[str], criteria: list[str], overrides: list[str]) -> Path:
     """It stands in the working directory, so that typed paths mean the same in it."""
     keys = {override.lstrip("+").partition("=")[0].partition(".")[0] for override in overrides}
     if refused := keys & {"spec", "resume"}:
         raise InputError(f"quick writes a new spec, so it takes no {refused.pop()}=. Use `leverlab run` for that.")
-    project = Project(Path())
-    skill = find_skill(skill_name, Path.cwd(), [project.root])
+    root = repository_here()
+    skill = find_skill(skill_name, Path.cwd(), [root or Path.cwd()])
     target = spec_path(None, Path.cwd(), slug(skill.name))
-    document = as_document(as_loaded(draft(project, skill, prompts, target), target, overrides).spec)
-    judged = document if "judge" in keys else {"judge": document["agent"]} | document
+    document = draft(root, skill, prompts, target)
+    if criteria:
+        rubrics = [
+            {"name": f"criterion-{n}", "kind": "rubric", "criterion": text} for n, text in enumerate(criteria, 1)
+        ]
+        document |= {"primary": SCORE.name, "task": document["task"] | {"graders": rubrics}}
+    document = as_document(as_loaded(document, target, overrides).spec)
+    is_graded = "graders" in document["task"]
+    judged = document if is_graded or "judge" in keys else {"judge": document["agent"]} | document
     plan = make_plan(as_loaded(judged, target))
     plan.duties[0].check()  # before a long setup
-    if reason := why_tests_cannot_tell(plan):
+    if not is_graded and (reason := why_tests_cannot_tell(plan)):
         document = document | judged
         judge = "The blind judge is on" if "judge" in document else "The judge is off, as you asked"
-        tell(
-            f"{reason}, so no test can tell the arms apart. {judge}; `leverlab mine` finds cases that tests can score."
-        )
+        better = "`leverlab mine` finds cases that tests can score" if root else "--criterion says what to grade by"
+        tell(f"{reason}, so no test can tell the arms apart. {judge}; {better}.")
     create(target, render(document))
     ledger = start_ledger(target)
     tell(f"Wrote {' and '.join(map(shown, filter(None, (target, ledger))))}. To run it again: {run_command(target)}")

@@ -62,12 +62,16 @@ class Project:
 
     def document(self, spec: Path, skill: Path | None = None) -> Document:
         """A spec that runs: of this skill, else of the repository's first, else of two identical arms."""
-        skill, agent = skill or next(iter(self.skills), None), installed_agent()
-        question: Document = {"name": "noise-floor", "hypothesis": "Two identical arms do not differ."}
-        lever: Document = {"kind": "none"}
-        if skill:
-            question = {"name": skill.name, "hypothesis": f"The skill {skill.name} raises the pass rate."}
-            near = skill.is_relative_to(self.root) or skill.is_relative_to(spec.parent)
-            lever = {"kind": "skill", "candidates": [relative(skill, spec) if near else str(skill)]}
         task = {"repo": relative(self.root, spec), **self.toolchain.commands, "cases": [STARTER_CASE]}
-        return question | {"k": 15, "stop": "early", "agent": {"kind": agent}, "lever": lever, "task": task}
+        return first_spec(task, spec, skill or next(iter(self.skills), None), self.root)
+
+
+def first_spec(task: Document, spec: Path, skill: Path | None, root: Path) -> Document:
+    question: Document = {"name": "noise-floor", "hypothesis": "Two identical arms do not differ."}
+    lever: Document = {"kind": "none"}
+    if skill:
+        gain = "raises the pass rate" if task.get("test") else "makes the work better"
+        question = {"name": skill.name, "hypothesis": f"The skill {skill.name} {gain}."}
+        near = skill.is_relative_to(root) or skill.is_relative_to(spec.parent)
+        lever = {"kind": "skill", "candidates": [relative(skill, spec) if near else str(skill)]}
+    return question | {"k": 15, "stop": "early", "agent": {"kind": installed_agent()}, "lever": lever, "task": task}

@@ -108,5 +108,5 @@ def report_cases(chart: Chart, cases: Sequence[Case], preflight: Preflight) -> N
         required = len(preflight.proofs.get(case.id, Proof()).required)
         by_name = f", by {counted(required, 'test')} that must pass" if required else ""
         chart.note("ok", f"case {case.id}", f"it can be run and scored{by_name}{passing}")
-    for caution in preflight.cautions:
+    for caution in preflight.notices:
         chart.note("caution", "cases", caution)

@@ -9,7 +9,6 @@ from pipelines.spec import quoted
 
 
 def main(arguments: Namespace) -> int:
-
-    spec = save_spec(arguments.skill, arguments.prompt, arguments.overrides)
+    spec = save_spec(arguments.skill, arguments.prompt, arguments.criterion, arguments.overrides)
     unsaved = [override for override in arguments.overrides if override.lstrip("+").partition("=")[0] in OF_ONE_RUN]
     return exit_status(*run([f"spec={quoted(str(spec))}", *unsaved]))

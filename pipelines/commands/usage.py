@@ -31,6 +31,7 @@ def count(text: str) -> int:
 def run(parser: ArgumentParser) -> None:
     details = """\
 The spec is spec=FILE, else ./leverlab.yaml, else the bundled example, which is simulated and spends nothing.
+spec=example:email is a second one, for a skill that writes prose.
 
 common keys:
   lever=skill|instructions|model|cli|function|ref|none   the one thing that differs between arms
@@ -43,6 +44,15 @@ exit status: 0 ran, 1 listed in fail_on, 2 bad input, 3 incomplete, 130 interrup
     examples = ("lever=skill k=20", "spec=evals/models.yaml stop=early budget_usd=50", "-m lever=skill,model,cli")
     describe(parser, *examples, details=details)
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep: a job for each value of KEY=A,B")
+    add_overrides(parser)
+
+
+def regrade(parser: ArgumentParser) -> None:
+    details = """\
+Use it after mending a test or a grader, adding one, or changing primary. No agent runs, and a rubric that did not
+change is not paid for again. The first result stands; the new one says that it was scored after the fact."""
+    describe(parser, "last", "last primary=score", details=details)
+    parser.add_argument("id", metavar="ID", help="an experiment's ID, a part of it, or last")
     add_overrides(parser)
 
 
@@ -73,12 +83,16 @@ skills, and starts an EXPERIMENTS.md. It runs none of those commands, and never 
 def quick(parser: ArgumentParser) -> None:
     details = """\
 It finds the repository's commands as `init` does, saves a spec with your prompt and overrides, and runs that.
-Where the tests pass before any work is done, or there are none, the blind judge is turned on."""
+Outside a repository, the agent starts in an empty folder. Where no criterion is given, and the tests pass before any
+work is done or there are none, the blind judge is turned on."""
     example = 'skills/tests-first --prompt "parse_date() rejects ISO week dates. Fix it." k=5 agent=codex'
     describe(parser, example, details=details)
     parser.add_argument("skill", metavar="SKILL", help="a folder with a SKILL.md, or an installed skill's name")
     parser.add_argument(
         "--prompt", required=True, action="append", metavar="TEXT", help="the job; repeat it for further cases"
+    )
+    parser.add_argument(
+        "--criterion", default=[], action="append", metavar="TEXT", help="what a model is to grade by; repeat it"
     )
     add_overrides(parser)
 
@@ -187,10 +201,11 @@ server listens on loopback, asks for a generated password, and refuses other sit
 # Each has a module of its name beside this one, with a `main(arguments)`.
 COMMANDS = {
     "run": (run, "run an experiment, or a sweep with -m"),
+    "regrade": (regrade, "score an experiment's submissions again; no agent runs"),
     "plan": (plan, "show the trials, cost, time and detectable effect; spends nothing"),
     "doctor": (doctor, "check git, the agent CLI, the sandbox and each case; spends nothing"),
     "init": (init, "write a leverlab.yaml for a repository"),
-    "quick": (quick, "try a skill on the repository here, with no spec"),
+    "quick": (quick, "try a skill here, with no spec"),
     "mine": (mine, "turn the repository's history into verified cases"),
     "propose": (propose, "draft an experiment from the working diff or two functions"),
     "review": (review, "check a spec before a run, or a result after one"),

@@ -8,7 +8,7 @@ ROUNDING = 1e-9
 
 
 class Budget:
-    """Spenders are arms, and the judge."""
+    """Spenders are arms, the judge and the grader."""
 
     def __init__(self, limit: float | None) -> None:
         self.limit = limit

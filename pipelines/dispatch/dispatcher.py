@@ -16,13 +16,13 @@ from pipelines.dispatch.queue import TrialQueue
 from pipelines.errors import Stopped
 from pipelines.results.publish import Stop
 from pipelines.store import Experiment
+from pipelines.store.experiment import total
 from pipelines.trials import Harness, TrialError
 from scorers.trial import Trial, TrialKey
 
 Done = TypeVar("Done")
 Work = tuple[object, Callable[[], Done | None]]  # who spends, and what to do
 
-JUDGE = ("judge",)  # as a spender; no arm's name can be this
 INTERRUPTED = Stop("interrupted", "interrupted")
 LONGEST_WAIT_SECONDS = 3600
 FAILURES_THAT_END_THE_RUN = 3  # in a row, each after all its retries
@@ -37,13 +37,19 @@ class Dispatcher:
         self.harness, self.experiment, self.spec = harness, experiment, harness.plan.spec
         self.budget = Budget(self.spec.budget_usd)
         for attempt in experiment.attempts():
-            self.budget.charge(attempt.arm, attempt.cost_usd, typical=attempt.status != "error")
+            self.charge(attempt)
         for charge in experiment.charges():
-            self.budget.charge(JUDGE, charge.cost_usd, typical=False)
+            self.budget.charge(charge.reason, charge.cost_usd, typical=False)
         self.stopped: Stop | None = None  # why it ended before the design did
         self.halting = threading.Event()
         self.tell: Callable[[str], None] = lambda _: None
         self.failures_in_a_row: Counter[object] = Counter()  # by spender: one arm's service may be down
+
+    def charge(self, trial: Trial) -> None:
+        """Its rubrics were charged as they were asked, but belong to the price of the next."""
+        self.budget.charge(trial.arm, trial.cost_usd, typical=False)
+        if trial.status != "error":
+            self.budget.learn(trial.arm, total((trial.cost_usd, trial.grading_usd)) if trial.was_run else 0)
 
     def halt(self, reason: Stop) -> None:
         """Start nothing more. What is running has been paid for, so it may finish."""
@@ -160,7 +166,7 @@ class Dispatcher:
                 trial, retry = error.trial, error.retry
             except Stopped:
                 return None
-            self.budget.charge(key.arm, trial.cost_usd, typical=trial.status != "error")
+            self.charge(trial)
             try:
                 self.experiment.journal.append("attempts", trial)
             except OSError as error:
@@ -173,6 +179,6 @@ class Dispatcher:
                 return trial
         self.failures_in_a_row[key.arm] = 0
         self.harness.recorded(key, self.experiment.trial_folders)
-        if self.budget.limit is not None and trial.status == "completed" and trial.cost_usd is None:
+        if self.budget.limit is not None and trial.status == "completed" and trial.was_run and trial.cost_usd is None:
             self.halt(Stop("failure", f"the trial {key} reported no cost, so budget_usd cannot be kept"))
         return trial

@@ -1,1 +1,5 @@
-"""An agent's work into scores: the checks, what protects them, and the blind judge."""
+"""A submission into grades: the checks, the other kinds of grader, and the judge."""
+
+from pipelines.plan.grader import FileTarget, Grade, Grader, Submission
+
+__all__ = ["FileTarget", "Grade", "Grader", "Submission"]

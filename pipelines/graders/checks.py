@@ -84,7 +84,7 @@ class Checks:
         changes = slot.tree.changes()
         candidates = [path for path in changes if not is_under(path, ignored)]
         submission.save(
-            slot.workspace, authored(slot, candidates, frozenset(proof.generated), self.case.outputs), archive, secrets
+            slot.workspace, authored(slot, candidates, frozenset(proof.generated), self.case.kept), archive, secrets
         )
         return changes
 

@@ -28,5 +28,5 @@ def scores_of(checked: Checked, case: AgentCase, proof: Proof, secrets: Secrets)
         ):
             scores[field] = tuple(secrets.blank(name)[:LONGEST_NAME] for name in names[:MOST_NAMES])
     if PASSED in case.checks:
-        scores["outcome"] = "pass" if scores[PASSED.name] else "fail"
+        scores |= {"tests_ok": scores[PASSED.name], "outcome": "pass" if scores[PASSED.name] else "fail"}
     return scores | {"tampered": checked.tampered, "check_faults": tuple(faults)}

@@ -35,6 +35,6 @@ def check_tools(plan: Plan, cleanup: ExitStack, resumed: Experiment | None = Non
     runner = cleanup.enter_context(open_runner(harness))
     runner.check_tools()
     for duty in plan.duties:
-        if duty.role == "judge":  # it runs here, wherever the trials do
+        if duty.role != "agent":  # it runs here, wherever the trials do
             duty.check()
     return Ready(plan, runner, resumed)

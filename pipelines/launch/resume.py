@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from pipelines.errors import InputError
 from pipelines.plan import Plan
 from pipelines.plan.making import gate_words
+from pipelines.results.description import regrade_command
 from pipelines.spec import results_folder
-from pipelines.spec.composition import BLOCKS, as_written, choose_kinds, compose_spec, group_of
+from pipelines.spec.composition import BLOCKS, as_written, choose_kinds, compose_spec, group_of, task_as_written
 from pipelines.spec.document import read_document
 from pipelines.spec.loading import absolute
 from pipelines.spec.overrides import Setting, unshield
@@ -34,8 +35,13 @@ def find(wanted: str, settings: tuple[Setting, ...]) -> Experiment:
 def reopen(experiment: Experiment, settings: tuple[Setting, ...]) -> Plan:
     if not (plan := experiment.plan()):
         raise InputError(f"{experiment.id} was analysed from a table, not run here. Name another experiment.")
+    if plan.regraded_from:
+        raise InputError(
+            f"{experiment.id} is a regrade. Regrade again, which pays for nothing twice: {regrade_command(plan)}"
+        )
     stored = to_builtins(plan.spec)
     document = stored | {key: as_written(group_of(key), stored[key]) for key in BLOCKS if stored[key]}
+    document["task"] = task_as_written(stored["task"])
     asked = compose_spec(*choose_kinds(document, [setting for setting in settings if setting.key not in FINDS_IT]))
     for setting in settings:
         key = setting.key.split(".")[0]

@@ -1,7 +1,7 @@
 """What `leverlab run` does, from the command line or from the Prefect UI: one experiment, a sweep or a resume."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from pipelines.agents import make_agent
@@ -57,10 +57,18 @@ def confirm(plans: Sequence[Plan]) -> None:
     paid = [
         plan for plan in plans if plan.spec.confirm and not all(make_agent(duty.spec).simulated for duty in plan.duties)
     ]
-    if not (paid and sys.stdin.isatty() and sys.stderr.isatty()):
+
+    def described(plan: Plan) -> str:
+        return "\n  ".join([f"{plan.name}:", *forecast(plan, Store(Path(plan.spec.out))).lines()])
+
+    if paid:
+        ask_to_start(lambda: map(described, paid))
+
+
+def ask_to_start(outlook: Callable[[], Iterable[str]]) -> None:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return
-    for plan in paid:
-        print(f"{plan.name}:", *forecast(plan, Store(Path(plan.spec.out))).lines(), sep="\n  ", file=sys.stderr)
+    print(*outlook(), sep="\n", file=sys.stderr)
     print("Start? confirm=false skips this question. [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         print("Nothing was spent.", file=sys.stderr)

@@ -17,6 +17,7 @@ from pipelines.results.description import describe_plan, resume_command, version
 from pipelines.server.connection import prefect_server
 from pipelines.store import Experiment, Store
 from pipelines.system.files import pack
+from pipelines.trials import Harness
 from pipelines.trials.harness import now
 from scorers.result import Result
 
@@ -36,7 +37,7 @@ def launch(
         server = cleanup.enter_context(prefect_server(readied[0].runner.server_host()))
         check_cases_while_importing(readied)
         for plan, store in () if resumed else zip(plans, stores, strict=True):
-            for notice in [*ledger.rejections(plan, store), *plan.preflight.cautions]:
+            for notice in [*ledger.rejections(plan, store), *plan.preflight.notices]:
                 print(f"notice: {notice}", file=sys.stderr)
         approve(plans)
         server.wait()
@@ -83,7 +84,7 @@ def run_experiment(ready: Ready, store: Store) -> Result:
                 experiment.save_plan(plan)
             else:
                 held.enter_context(experiment.locked())
-                store_plan(experiment, ready)
+                store_plan(experiment, ready.runner.harness)
                 store.fold()
                 print(f"experiment {experiment.id}", file=sys.stderr)
             work = partial(flow.experiment, Dispatcher(ready.runner.harness, experiment), ready.runner)
@@ -98,12 +99,12 @@ def run_experiment(ready: Ready, store: Store) -> Result:
             ) from None
 
 
-def store_plan(experiment: Experiment, ready: Ready) -> None:
+def store_plan(experiment: Experiment, harness: Harness) -> None:
     from pipelines.results.publish import begin
 
-    plan = ready.plan
+    plan = harness.plan
     plan.started_at, plan.versions = now(), versions()
     with experiment.inputs_file.open("wb") as archive:
-        pack(ready.runner.harness.inputs, archive)
+        pack(harness.inputs, archive)
     experiment.save_plan(plan)
     begin(experiment, describe_plan(plan), plan.design())

@@ -11,7 +11,9 @@ from pipelines.plan.inputs import Input
 from pipelines.plan.lever import Lever
 from pipelines.spec import Loaded
 from pipelines.system import git
-from scorers.metrics import VALUE, Metric
+from scorers.metrics import PASSED, SCORE, TRIGGERED, VALUE, Metric
+
+FOLDERS = {"hidden": "hidden files", "files": "files to start with"}
 
 
 class AgentLever(Lever[AgentCase]):
@@ -36,8 +38,13 @@ class AgentLever(Lever[AgentCase]):
             self._repositories[repo] = self.repository(repo, self.key_of(case, "repo"))
         repository = self._repositories[repo]
         base = self.commit(repository, case.base or "HEAD", self.key_of(case, "base"))
-        material = {"hidden": self.hidden(case, repository), "solution": self.solution(case, repository, base)}
-        return AgentCase.of(case, repo=str(repository), base=base, **material, **self.surroundings(case))
+        material = {name: self.folder(case, name, repository) for name in ("hidden", "files")}
+        material["solution"] = self.solution(case, repository, base)
+        asks_more = case.test or case.lint or case.build or case.graders or self.spec.judge
+        trigger_only = case.should_activate is not None and not asks_more
+        return AgentCase.of(
+            case, repo=str(repository), base=base, trigger_only=trigger_only, **material, **self.surroundings(case)
+        )
 
     def solution(self, case: CaseSpec, repository: Path, base: str) -> str | None:
         if not case.solution:
@@ -57,13 +64,13 @@ class AgentLever(Lever[AgentCase]):
             self._commits[repository, ref] = git.resolve(repository, ref, key)
         return self._commits[repository, ref]
 
-    def hidden(self, case: CaseSpec, repository: Path) -> str | None:
-        if not case.hidden:
+    def folder(self, case: CaseSpec, name: str, repository: Path) -> str | None:
+        if not (given := getattr(case, name)):
             return None
-        folder = self.loaded.path(self.key_of(case, "hidden"), case.hidden)
-        if not folder.is_dir() or repository.is_relative_to(folder):
+        folder, what = self.loaded.path(self.key_of(case, name), given), FOLDERS[name]
+        if not folder.is_dir() or repository.is_relative_to(folder) or self.loaded.file.is_relative_to(folder):
             raise InputError(
-                f"case {case.id!r}: hidden is {folder}, which is not a folder of hidden files. "
+                f"case {case.id!r}: {name} is {folder}, which is not a folder of {what}. "
                 "Name a folder that holds only them, laid out as in the repository."
             )
         self.withheld_paths.append(folder)
@@ -72,9 +79,15 @@ class AgentLever(Lever[AgentCase]):
     def check_measurable(self, primary: Metric, cases: list[AgentCase]) -> None:
         if primary == VALUE:
             raise InputError("primary is value, which only lever=function and lever=ref measure. Choose another.")
-        lacking = [case.id for case in cases if primary.check and primary not in case.checks]
-        if lacking and not (self.spec.judge and len(lacking) == len(cases)):
+        counted = [case for case in cases if not case.trigger_only]
+        lacking = [case.id for case in counted if not case.measures(primary)]
+        if any(case.measures(primary) for case in cases) and not (lacking and (primary.check or primary == SCORE)):
+            return
+        if primary == TRIGGERED:
+            raise InputError("primary is triggered, but no case has should_activate. Set it to true or false in each.")
+        if not (self.spec.judge and len(lacking) == len(cases)):
+            check, graders = primary.check or "test", " or task.graders" * (primary in (PASSED, SCORE))
             raise InputError(
-                f"case {lacking[0]!r} has no {primary.check} command, so it cannot measure {primary.name}. "
-                f"Set task.{primary.check}, or choose another primary metric, or turn the judge on with judge=claude."
+                f"case {(lacking or [cases[0].id])[0]!r} has no {check} command, so it cannot measure {primary.name}. "
+                f"Set task.{check}{graders}, or choose another primary metric, or turn the judge on with judge=claude."
             )

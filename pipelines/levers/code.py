@@ -15,7 +15,7 @@ from scorers.design import Traits
 from scorers.metrics import PASSED, SECONDS, VALUE, Metric
 
 WORKTREE = "WORKTREE"
-AGENT_KEYS = ("prompt", "hidden", "solution", "test_report", "should_activate")
+AGENT_KEYS = ("prompt", "files", "hidden", "graders", "solution", "test_report", "should_activate")
 
 
 class CodeLever(Lever[CodeCase]):
@@ -24,7 +24,7 @@ class CodeLever(Lever[CodeCase]):
     def case(self, case: CaseSpec) -> CodeCase:
         if (case.input is UNSET) == (case.args is None and case.kwargs is None):
             raise InputError(f"case {case.id!r} needs an input. Give it either input, or args and kwargs.")
-        if given := [key for key in AGENT_KEYS if getattr(case, key) is not None]:
+        if given := [key for key in AGENT_KEYS if getattr(case, key) not in (None, ())]:
             raise InputError(f"case {case.id!r} sets {given[0]}, which only an agent would use. Remove it.")
         if case.expected is UNSET and not case.direction:
             raise InputError(f"case {case.id!r} has no expected answer. Add one, or set task.direction for a number.")
@@ -45,7 +45,7 @@ class CodeLever(Lever[CodeCase]):
         measured = (VALUE if cases[0].direction else PASSED, SECONDS)
         if primary not in measured:
             raise InputError(f"primary is {primary.name}, which these cases do not measure. Choose {measured[0].name}.")
-        for key in ("judge", "budget_usd", "max_turns"):
+        for key in ("judge", "grader", "budget_usd", "max_turns"):
             if getattr(self.spec, key) is not None:
                 raise InputError(f"{key} is set, but lever={self.spec.lever.kind} runs no agent. Remove it.")
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from conf.schema import AgentSpec
-from pipelines.agents.additions import AnyAddition
+from pipelines.agents.additions import AnyAddition, Skill
 from pipelines.plan.inputs import Input
 from pipelines.system.files import content_hash, encode
 from pipelines.system.redaction import is_credential
@@ -57,16 +57,13 @@ class Arm(Struct, kw_only=True, frozen=True):
     additions: tuple[AnyAddition, ...] = ()
     call: Call | None = None
 
+    @property
+    def has_skill(self) -> bool:
+        return any(isinstance(addition, Skill) for addition in self.additions)
+
     def fingerprint(self, inputs: Mapping[str, Input]) -> str:
         """The same for two arms that would do the same, whatever they are called and wherever their files lie."""
-        agent = self.agent and (
-            replace(
-                self.agent,
-                _target_="",
-                env=without_credentials(self.agent.env),
-                options=without_credentials(self.agent.options),
-            )
-        )
+        agent = self.agent and identity(self.agent)
         added = [(addition.kind, inputs[addition.input].digest()) for addition in self.additions]
         code: list[object] = []
         if call := self.call:
@@ -74,6 +71,11 @@ class Arm(Struct, kw_only=True, frozen=True):
             if checkout := call.checkout:
                 code += [checkout.commit, checkout.patch and inputs[checkout.patch].digest()]
         return hashlib.sha256(encode([agent, added, code])).hexdigest()
+
+
+def identity(agent: AgentSpec) -> AgentSpec:
+    """Equal for two blocks that describe the same agent."""
+    return replace(agent, _target_="", env=without_credentials(agent.env), options=without_credentials(agent.options))
 
 
 def without_credentials(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from typing import Any, Literal, Self
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
-from conf.schema import CaseSpec
+from conf.schema import CaseSpec, GraderSpec
+from pipelines.plan.grader import Grader, anchored, make_grader
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.slots import Recipe
-from scorers.metrics import CHECKED, Metric
+from scorers.metrics import CHECKED, JUDGE, METRICS, PASSED, SCORE, TRIGGERED, Metric
 
 
 class Case(Struct, kw_only=True, frozen=True, tag_field="kind"):
@@ -47,7 +48,10 @@ class AgentCase(Case, kw_only=True, frozen=True, tag="agent"):
 
     prompt: str
     base: str
-    hidden: str | None  # names one of the plan's inputs
+    files: str | None = None  # names one of the plan's inputs
+    hidden: str | None  # likewise
+    graders: tuple[GraderSpec, ...] = ()
+    trigger_only: bool = False  # all that it asks is whether the skill fires
     protect: tuple[str, ...]
     unprotect: tuple[str, ...]
     outputs: tuple[str, ...] = ()
@@ -57,7 +61,55 @@ class AgentCase(Case, kw_only=True, frozen=True, tag="agent"):
     should_activate: bool | None
 
     def recipe(self, overlooked: tuple[str, ...] = ()) -> Recipe:
-        return replace(self.recipe_from(Checkout(self.repo, self.base)), overlooked=overlooked)
+        return replace(self.recipe_from(self.checkout), overlooked=overlooked)
+
+    @property
+    def checkout(self) -> Checkout:
+        return Checkout(self.repo, self.base, files=self.files)
+
+    @property
+    def made_graders(self) -> list[Grader]:
+        return [make_grader(spec) for spec in self.graders]
+
+    @property
+    def conditions(self) -> list[Grader]:
+        """The graders that hold or fail."""
+        return [grader for grader in self.made_graders if grader.metric.is_rate]
+
+    @property
+    def has_rubrics(self) -> bool:
+        return any(grader.asks_model for grader in self.made_graders)
+
+    @property
+    def grader_commands(self) -> list[str]:
+        return [command for grader in self.made_graders for command in grader.commands]
+
+    @property
+    def runs_commands(self) -> bool:
+        """To be scored, and so needs a workspace."""
+        return bool(self.checks or self.grader_commands)
+
+    @property
+    def kept(self) -> list[str]:
+        """Patterns for the ignored files that belong to a submission."""
+        return [*self.outputs, *(anchored(path) for grader in self.made_graders for path in grader.paths)]
+
+    def as_checked(self) -> "AgentCase":
+        """Without what no command depends on."""
+        running = tuple(replace(spec, weight=1, required=True) for spec in self.graders if make_grader(spec).commands)
+        return replace(self, id="", prompt="", why=None, adversarial=False, should_activate=None, graders=running)
+
+    def measures(self, metric: Metric) -> bool:
+        by_conditions = {
+            PASSED: bool(self.test) or any(grader.required for grader in self.conditions),
+            SCORE: bool(self.test) or any(grader.weight for grader in self.conditions),
+            TRIGGERED: self.should_activate is not None,
+        }
+        if metric in by_conditions:
+            return by_conditions[metric]
+        if metric.check:
+            return metric in self.checks
+        return metric.name in (*METRICS, JUDGE.name, *(spec.name for spec in self.graders))
 
 
 class CodeCase(Case, kw_only=True, frozen=True, tag="code"):

@@ -90,6 +90,8 @@ class Lever(ABC, Generic[Resolved]):
         return resolved
 
     def repository(self, repo: str, key: str) -> Path:
+        if repo.lower() == git.NO_REPOSITORY:
+            return git.empty_repository()
         if git.URL.match(repo):
             return git.mirror(repo)
         folder = self.loaded.path(key, repo)

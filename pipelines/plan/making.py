@@ -11,7 +11,10 @@ from conf.schema import CaseSpec, Spec, TaskKeys
 from pipelines.agents import make_agent
 from pipelines.errors import InputError
 from pipelines.plan.arms import Arm
+from pipelines.plan.cases import AgentCase
+from pipelines.plan.inputs import Inputs
 from pipelines.plan.lever import lever_class
+from pipelines.plan.measuring import check_graders, check_triggers, joined_graders, primary_of
 from pipelines.plan.records import Plan
 from pipelines.spec import EXAMPLE, SPEC_FILE, Loaded
 from pipelines.spec.composition import kinds
@@ -19,7 +22,7 @@ from pipelines.spec.conversion import suggestion
 from pipelines.spec.loading import DEFAULT_OUT, LEDGER_FILE, MATERIAL_FOLDER
 from pipelines.workspaces.history import Withheld
 from scorers.design import MAX_TRIALS
-from scorers.metrics import METRICS, PASSED, VALUE
+from scorers.metrics import JUDGE
 from scorers.result import Decision, Verdict
 
 GATE_WORDS = {word.lower(): word for word in (*get_args(Verdict), *get_args(Decision))}
@@ -27,18 +30,27 @@ GATE_WORDS = {word.lower(): word for word in (*get_args(Verdict), *get_args(Deci
 
 def make_plan(loaded: Loaded) -> Plan:
     lever, spec = lever_class(loaded.spec.lever._target_)(loaded), loaded.spec
-    name, primary = spec.name or default_name(loaded.file), primary_of(spec)
+    name = spec.name or default_name(loaded.file)
     seed = secrets.randbelow(2**31) if spec.seed is None else spec.seed
-    spec = replace(spec, name=name, primary=primary, seed=seed, fail_on=gate_words(spec.fail_on))
     cases = [lever.case(case) for case in with_task_keys(spec)]
+    agent_cases = [case for case in cases if isinstance(case, AgentCase)]
+    primary = primary_of(spec, agent_cases)
+    spec = replace(spec, name=name, primary=primary.name, seed=seed, fail_on=gate_words(spec.fail_on))
     arms = with_distinct_names(lever.arms(cases))
     if (trials := len(cases) * len(arms) * spec.k) > MAX_TRIALS:
         raise InputError(f"this makes {trials:,} trials, and the limit is {MAX_TRIALS:,}. Lower k, or use fewer cases.")
-    lever.check_measurable(METRICS[primary], cases)
+    lever.check_measurable(primary, cases)
+    check_triggers(primary, agent_cases, arms)
+    check_graders(agent_cases, arms)
+    check_starts(agent_cases, lever.inputs)
     for arm in arms:
         check_installable(arm)
     if spec.judge:
         spec = replace(spec, judge=lever.located(spec.judge, "judge", []))
+    if primary == JUDGE:  # it is asked only when the trials have ended
+        spec = replace(spec, stop="fixed")
+    grader = lever.located(spec.grader, "grader", []) if spec.grader else arms[0].agent
+    spec = replace(spec, grader=grader if any(case.has_rubrics for case in agent_cases) else None)
     beside_spec = [loaded.file.with_name(name) for name in (SPEC_FILE, LEDGER_FILE, DEFAULT_OUT, MATERIAL_FOLDER)]
     beside_spec += loaded.file.parent.glob("leverlab-*.yaml")
     withheld = [loaded.file, loaded.out, *beside_spec, *lever.withheld_paths, *[EXAMPLE] * loaded.is_example]
@@ -46,7 +58,7 @@ def make_plan(loaded: Loaded) -> Plan:
         spec=replace(spec, out=str(loaded.out)),
         spec_file=str(loaded.file),
         name=name,
-        primary=primary,
+        primary=primary.name,
         seed=seed,
         traits=lever.traits,
         arms=arms,
@@ -69,18 +81,20 @@ def gate_words(words: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(GATE_WORDS[word.lower()] for word in words)
 
 
-def primary_of(spec: Spec) -> str:
-    numeric = spec.task.direction or any(case.direction for case in spec.task.cases)
-    primary = spec.primary or (VALUE if numeric else PASSED).name
-    if primary not in METRICS:
-        raise InputError(f"primary is {primary!r}, which is no metric. {suggestion(primary, METRICS)}")
-    return primary
-
-
 def check_installable(arm: Arm) -> None:
     for addition in arm.additions:
         if arm.agent and addition.kind not in make_agent(arm.agent).installs:
             raise InputError(f"the agent {arm.agent.kind} takes no {addition.kind}. Choose another agent or lever.")
+
+
+def check_starts(cases: list[AgentCase], inputs: Inputs) -> None:
+    """A case's `files` must not hold a skill, hidden files or a solution."""
+    starts = {case.files for case in cases if case.files}
+    secret = {case.hidden for case in cases if case.hidden} | (inputs.keys() - starts)
+    folders = {Path(inputs[name].source) for name in starts}
+    for path in (Path(inputs[name].source) for name in secret):
+        if not folders.isdisjoint((path, *path.parents)):
+            raise InputError(f"task.files holds {path}, which no agent may find in its workspace. Move that out.")
 
 
 def default_name(file: Path) -> str:
@@ -99,7 +113,7 @@ def with_task_keys(spec: Spec) -> list[CaseSpec]:
         replace(
             case,
             **{key: task[key] for key in TaskKeys.__struct_fields__ if getattr(case, key) is None}
-            | {"env": task["env"] | (case.env or {})},
+            | {"env": task["env"] | (case.env or {}), "graders": joined_graders(task["graders"], case.graders or ())},
         )
         for case in spec.task.cases
     ]

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from scorers.wording import listed
+
 
 class Proof(Struct, kw_only=True, frozen=True, omit_defaults=True):
     """Of one case. Its reference is the run with the case's solution, or with none, the run on its base."""
@@ -19,13 +21,22 @@ class Proof(Struct, kw_only=True, frozen=True, omit_defaults=True):
     scripts: tuple[str, ...] = ()  # those that the checks reach, and that decide them
     source: tuple[str, ...] = ()  # what the solution changes, and so is the agent's to change
     generated: tuple[str, ...] = ()  # what the checks make
+    held_at_base: tuple[str, ...] = ()  # the graders whose commands pass with no work done
     side_by_side: bool = False  # two runs that shared ports and paths left each other alone
 
 
 class Preflight(Struct, kw_only=True):
     cautions: list[str] = []
-    passing_at_base: list[str] = []
+    passing_at_base: list[str] = []  # cases whose tests pass with no work done
+    lenient: list[str] = []  # cases with graders, all of which an empty submission satisfies
     proofs: dict[str, Proof] = {}  # by case. They can be large, so they are stored beside the plan
+
+    @property
+    def notices(self) -> list[str]:
+        lenient = (
+            f"An empty submission satisfies the graders of {listed(self.lenient)}. Add one that needs the work done."
+        )
+        return [*self.cautions, *[lenient] * bool(self.lenient)]
 
     def with_cautions(self, first: Iterable[str]) -> "Preflight":
         return replace(self, cautions=list(dict.fromkeys([*first, *self.cautions])))

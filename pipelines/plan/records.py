@@ -9,16 +9,17 @@ from pipelines.agents import make_agent
 from pipelines.plan.arms import Arm
 from pipelines.plan.cases import AgentCase, CodeCase
 from pipelines.plan.inputs import Input
+from pipelines.plan.measuring import graded_metrics
 from pipelines.plan.proofs import Preflight
 from pipelines.workspaces.history import Withheld
 from scorers.design import Design, Traits
-from scorers.metrics import COST
+from scorers.metrics import CHECKED, COST, SCORE, TRIGGERED
 
 
 class Duty(NamedTuple):
     """An agent that a plan will pay, with what it must be able to do."""
 
-    role: Literal["agent", "judge"]
+    role: Literal["agent", "judge", "grader"]
     spec: AgentSpec
     max_turns: int | None
     needs_cost: bool
@@ -43,6 +44,8 @@ class Plan(Struct, kw_only=True):
     preflight: Preflight = field(default_factory=Preflight)
     started_at: str = ""
     sweep_id: str | None = None
+    regraded_from: str | None = None  # the experiment whose agents ran
+    regrade_arguments: list[str] = []
     versions: dict[str, str] = {}
 
     @property
@@ -55,11 +58,17 @@ class Plan(Struct, kw_only=True):
 
     @property
     def duties(self) -> list[Duty]:
-        """Each distinct agent of the arms, then the judge."""
+        """Each distinct agent of the arms, then the judge and the grader."""
         spec, budgeted = self.spec, self.spec.budget_usd is not None
         agents = {repr(arm.agent): arm.agent for arm in self.arms if arm.agent}.values()
         duties = [Duty("agent", agent, spec.max_turns, budgeted or self.primary == COST.name) for agent in agents]
-        return [*duties, Duty("judge", spec.judge, None, budgeted)] if spec.judge else duties
+        duties += [Duty("judge", spec.judge, None, budgeted)] if spec.judge else []
+        return duties + ([Duty("grader", spec.grader, None, budgeted)] if spec.grader else [])
+
+    @property
+    def has_score(self) -> bool:
+        """With tests alone, it would only repeat `passed`."""
+        return self.primary == SCORE.name or any(case.conditions for case in self.agent_cases)
 
     @property
     def is_proved(self) -> bool:
@@ -70,6 +79,12 @@ class Plan(Struct, kw_only=True):
         return any(make_agent(duty.spec).simulated for duty in self.duties)
 
     def design(self) -> Design:
+        cases, graded = self.agent_cases, graded_metrics(self.agent_cases)
+        measured_on = {
+            metric.name: [case.id for case in cases if case.measures(metric)]
+            for metric in (*CHECKED, SCORE, TRIGGERED, *graded)
+        }
+        with_graders = {case.id for case in cases if case.graders}
         return Design(
             cases=[case.id for case in self.cases],
             baseline=self.arms[0].name,
@@ -85,5 +100,10 @@ class Plan(Struct, kw_only=True):
             should_activate={
                 one.id: one.should_activate for one in self.agent_cases if one.should_activate is not None
             },
-            passing_at_base=self.preflight.passing_at_base,
+            passing_at_base=[
+                *(case_id for case_id in self.preflight.passing_at_base if case_id not in with_graders),
+                *self.preflight.lenient,
+            ],
+            further_metrics=graded,
+            measured_on={name: ids for name, ids in measured_on.items() if 0 < len(ids) < len(cases)},
         )

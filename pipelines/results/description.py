@@ -67,6 +67,11 @@ def resume_command(experiment: Experiment, *more: str) -> str:
     return shlex.join(["leverlab", "run", f"resume={experiment.id}", f"out={experiment.out}", *more])
 
 
+def regrade_command(plan: Plan, *more: str) -> str:
+    typed = (argument for argument in plan.regrade_arguments if not argument.startswith(("out=", "confirm=")))
+    return shlex.join(["leverlab", "regrade", str(plan.regraded_from), *typed, f"out={plan.spec.out}", *more])
+
+
 def manifest_of(plan: Plan) -> Manifest:
     hashes: defaultdict[str, Any] = defaultdict(dict)
     code = {}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from conf.schema import AgentSpec
 from pipelines.agents import make_agent
 from pipelines.plan import Arm, Plan
 from pipelines.plan.lever import lever_class
@@ -20,15 +21,20 @@ Row = dict[str, Any]
 # (dollars, seconds) for each trial, where the history has nothing like it.
 ASSUMED_AGENT, ASSUMED_INSTANT = (0.5, 180.0), (0.0, 0.5)
 ASSUMED_JUDGE_USD = 0.1  # for both orders of one pair
+ASSUMED_RUBRIC_USD = 0.05  # for all of one trial's criteria
 FEWEST_LIKE_TRIALS = 3
 RECENT = """
     SELECT t.*, e.name, e.lever, e.spec ->> '$.agent.model' AS asked_model
     FROM trials t JOIN experiments e USING (experiment_id)
-    WHERE t.status != 'error' ORDER BY e.started_at DESC LIMIT 5000
+    WHERE t.status != 'error' AND e.regraded_from IS NULL ORDER BY e.started_at DESC LIMIT 5000
 """
 JUDGE_PRICE = """
     SELECT avg(j.cost_usd) AS usd FROM judgements j JOIN experiments e USING (experiment_id)
     WHERE (e.spec ->> '$.judge.kind') = ? AND (e.spec ->> '$.judge.model') IS NOT DISTINCT FROM ?
+"""
+RUBRIC_PRICE = """
+    SELECT avg(t.grading_usd) AS usd FROM trials t JOIN experiments e USING (experiment_id)
+    WHERE (e.spec ->> '$.grader.kind') = ? AND (e.spec ->> '$.grader.model') IS NOT DISTINCT FROM ?
 """
 
 
@@ -47,6 +53,7 @@ class Forecast:
     usd: list[Price]  # by arm
     seconds: list[Price]
     judge_usd: float  # for each pair
+    rubric_usd: float  # for each trial, averaged over the cases
 
     @property
     def trials(self) -> int:
@@ -54,7 +61,7 @@ class Forecast:
 
     def cost(self, trials: float) -> float:
         pairs = trials * (1 - 1 / len(self.plan.arms))
-        return trials * fmean(price.each for price in self.usd) + pairs * self.judge_usd
+        return trials * (fmean(price.each for price in self.usd) + self.rubric_usd) + pairs * self.judge_usd
 
     def time(self, trials: float) -> float:
         return math.ceil(trials / self.plan.spec.workers) * fmean(price.each for price in self.seconds)
@@ -65,6 +72,7 @@ class Forecast:
         about = "up to about" if early else "about"
         shape = f"{counted(len(plan.cases), 'case')} × {len(plan.arms)} arms × k={spec.k}"
         judge = f", and {money(self.judge_usd)} for each judged pair" if spec.judge else ""
+        judge += f", and {money(self.rubric_usd)} a trial for rubrics" if spec.grader else ""
         lines = [
             f"Arms: {plan.arms[0].name} (the baseline) against {', '.join(arm.name for arm in plan.arms[1:])}",
             f"Trials: {'at most ' if early else ''}{self.trials:,} ({shape})",
@@ -93,6 +101,9 @@ def forecast(plan: Plan, store: Store) -> Forecast:
         usd=[price(rows, "cost_usd", usd) for rows, (usd, _) in arms],
         seconds=[price(rows, "seconds", min(seconds, plan.spec.timeout)) for rows, (_, seconds) in arms],
         judge_usd=judge_price(plan, store),
+        rubric_usd=rubric_price(plan, store) * fmean(case.has_rubrics for case in plan.agent_cases)
+        if plan.spec.grader
+        else 0,
     )
 
 
@@ -129,10 +140,18 @@ def price(rows: Sequence[Row], metric: str, assumed: float) -> Price:
 
 
 def judge_price(plan: Plan, store: Store) -> float:
-    if not (judge := plan.spec.judge):
+    return asking_price(plan.spec.judge, store, JUDGE_PRICE, ASSUMED_JUDGE_USD)
+
+
+def rubric_price(plan: Plan, store: Store) -> float:
+    return asking_price(plan.spec.grader, store, RUBRIC_PRICE, ASSUMED_RUBRIC_USD)
+
+
+def asking_price(agent: AgentSpec | None, store: Store, query: str, assumed: float) -> float:
+    if not agent:
         return 0.0
-    known = [row["usd"] for row in store.query(JUDGE_PRICE, [judge.kind, judge.model]) if row["usd"] is not None]
-    return float(known[0]) if known else 0.0 if make_agent(judge).simulated else ASSUMED_JUDGE_USD
+    known = [row["usd"] for row in store.query(query, [agent.kind, agent.model]) if row["usd"] is not None]
+    return float(known[0]) if known else 0.0 if make_agent(agent).simulated else assumed
 
 
 def basis(prices: Sequence[Price]) -> str:

@@ -48,10 +48,15 @@ def idea(plan: Plan, arm: Arm) -> Idea:
 
 
 def tried(store: Store) -> defaultdict[Idea, list[tuple[Result, Comparison]]]:
-    """The finished experiments by their ideas, oldest first."""
+    """The finished experiments by their ideas, oldest first. A regrade is no further run."""
     found = defaultdict(list)
     for experiment in store.experiments():
-        if (result := experiment.result()) and result.complete and (plan := experiment.plan()):
+        if (
+            not experiment.regraded_from
+            and (result := experiment.result())
+            and result.complete
+            and (plan := experiment.plan())
+        ):
             for arm, comparison in zip(plan.arms[1:], result.comparisons, strict=True):
                 found[idea(plan, arm)].append((result, comparison))
     return found

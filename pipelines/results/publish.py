@@ -11,7 +11,9 @@ from msgspec.structs import asdict, replace
 from pipelines.errors import InputError
 from pipelines.graders.judge import open_pairs
 from pipelines.plan import Plan
-from pipelines.results.description import Description, describe_plan, resume_command, run_again
+from pipelines.plan.grader import summary_of
+from pipelines.plan.measuring import graded_metrics
+from pipelines.results.description import Description, describe_plan, regrade_command, resume_command, run_again
 from pipelines.store import Experiment, Store
 from pipelines.system.files import write_atomically
 from reports.html import write_experiment, write_history
@@ -38,6 +40,7 @@ def begin(experiment: Experiment, description: Description, design: Design) -> N
     facts = {"name": description.name, "lever": design.lever, "k": design.k, "started_at": description.started_at}
     if plan:
         facts |= {"hypothesis": plan.spec.hypothesis, "sweep_id": plan.sweep_id, "simulated": plan.simulated}
+        facts["regraded_from"] = plan.regraded_from
     experiment.describe(**facts, spec=description.spec, complete=False, confounded=False)
 
 
@@ -92,24 +95,33 @@ def conclude(experiment: Experiment, description: Description, trials: list[Tria
         manifest=description.manifest,
     )
     if plan := description.plan:
-        add_what_was_planned(result, plan, trials)
+        add_what_was_planned(result, plan, design, trials)
         add_what_comes_next(result, plan, experiment, stop or Stop("failure", "the run did not finish"))
     return result
 
 
-def add_what_was_planned(result: Result, plan: Plan, trials: list[Trial]) -> None:
+def add_what_was_planned(result: Result, plan: Plan, design: Design, trials: list[Trial]) -> None:
     def seen(field: str) -> list[str]:
         return sorted({value for trial in trials if (value := getattr(trial, field))})
 
     result.simulated, result.hypothesis, result.sweep_id = plan.simulated, plan.spec.hypothesis, plan.sweep_id
     result.settings = {arm.name: arm.setting for arm in plan.arms}
-    result.cautions[:0] = plan.preflight.cautions
+    specs = {spec.name: spec for case in reversed(plan.agent_cases) for spec in case.graders}
+    result.graders = [summary_of(specs[metric.name]) for metric in graded_metrics(plan.agent_cases)]
+    result.regraded_from = plan.regraded_from
+    result.cautions[:0] = plan.preflight.notices
     result.manifest = replace(result.manifest, clis=seen("cli"), cli_versions=seen("cli_version"), models=seen("model"))
-    if result.complete and plan.spec.judge and open_pairs(plan, trials, result.judgements):
-        result.complete = False
-        for comparison in result.comparisons:
-            comparison.note(Finding("incomplete", "The run is incomplete: the judge has not seen every pair."))
-            comparison.decision = "REVIEW" if comparison.decision == "KEEP" else comparison.decision
+    if plan.regraded_from and not design.closed:
+        mark_incomplete(result, "not every trial was regraded")
+    if plan.spec.judge and open_pairs(plan, trials, result.judgements):
+        mark_incomplete(result, "the judge has not seen every pair")
+
+
+def mark_incomplete(result: Result, why: str) -> None:
+    for comparison in result.comparisons if result.complete else ():
+        comparison.note(Finding("incomplete", f"The run is incomplete: {why}."))
+        comparison.decision = "REVIEW" if comparison.decision == "KEEP" else comparison.decision
+    result.complete = False
 
 
 def add_what_comes_next(result: Result, plan: Plan, experiment: Experiment, stop: Stop) -> None:
@@ -117,7 +129,9 @@ def add_what_comes_next(result: Result, plan: Plan, experiment: Experiment, stop
         result.stop_cause, result.stopped = stop
         budget = plan.spec.budget_usd if stop.cause == "budget" else None
         more = [f"budget_usd={2 * max(budget, result.spent_usd or 0):.4g}"] if budget else []
-        result.commands["resume"] = resume_command(experiment, *more)
+        result.commands["resume"] = (
+            regrade_command(plan, *more) if plan.regraded_from else resume_command(experiment, *more)
+        )
     elif next_k := max(comparison.next_k or 0 for comparison in result.comparisons):
         result.commands["settle"] = run_again(plan, k=next_k, seed=None, stop="early")
 

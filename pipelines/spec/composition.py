@@ -18,16 +18,18 @@ from pipelines.spec.conversion import SCHEMAS, convert, like, map_leaves, sugges
 from pipelines.spec.overrides import Setting, shield, unshield
 
 GROUPS = ("agent", "lever", "runner")
-BLOCKS = (*GROUPS, "judge")
+ASKED = ("judge", "grader")  # agents that are asked, and given no work
+BLOCKS = (*GROUPS, *ASKED)
+OF_EVERY_GRADER = ("name", "weight", "required")
 
 
 def group_of(block: str) -> str:
-    return "agent" if block == "judge" else block
+    return "agent" if block in ASKED else block
 
 
 @cache
 def config_packages() -> list[str]:
-    """Ours, and those in which users' packages keep further agents and levers."""
+    """Ours, and those in which users' packages keep further agents, levers and graders."""
     return ["conf", *(entry.value for entry in entry_points(group="leverlab.conf"))]
 
 
@@ -108,6 +110,38 @@ def agent_block(value: object, key: str = "agent") -> AgentSpec:
     return convert(with_options("agent", block, key), AgentSpec, key)
 
 
+def with_graders(keys: Any, key: str) -> Any:
+    """A task or a case, with each of its graders over its kind's defaults."""
+    if not isinstance(keys, dict) or not (given := keys.get("graders")):
+        return keys
+    listed = given if isinstance(given, list) else [given]
+    return keys | {"graders": [grader_block(block, f"{key}.graders[{at}]") for at, block in enumerate(listed)]}
+
+
+def grader_block(value: object, key: str) -> dict[str, Any]:
+    if "kind" not in (block := as_block(value, key)):
+        raise InputError(f"{key} has no kind. Choose from: {', '.join(kinds('grader'))}.")
+    common = {name: given for name in OF_EVERY_GRADER if (given := block.pop(name, None)) is not None}
+    options = checked_block("grader", block, key)
+    return {name: options.pop(name) for name in ("_target_", "kind")} | {
+        "name": block["kind"],
+        **common,
+        "options": options,
+    }
+
+
+def task_as_written(task: dict[str, Any]) -> dict[str, Any]:
+    """A typed task or case as a spec file would have it."""
+    inner = {"graders": grader_as_written, "cases": task_as_written}
+    return task | {key: [*map(write, task[key])] for key, write in inner.items() if task.get(key)}
+
+
+def grader_as_written(block: dict[str, Any]) -> dict[str, Any]:
+    usual = {"weight": 1, "required": True} | kinds("grader")[block["kind"]] | {"kind": None}
+    keys = {name: value for name, value in block.items() if name != "options"} | block["options"]
+    return {name: value for name, value in keys.items() if value != usual.get(name)}
+
+
 def choose_kinds(document: dict[str, Any], settings: Sequence[Setting]) -> tuple[dict[str, Any], list[Setting]]:
     """Apply the settings that choose a block's kind; return the document and the other settings."""
     document = document | {key: as_block(document[key], key) for key in BLOCKS if document.get(key) is not None}
@@ -116,7 +150,7 @@ def choose_kinds(document: dict[str, Any], settings: Sequence[Setting]) -> tuple
         key = setting.key.removesuffix(".kind")
         if key not in BLOCKS:
             others.append(setting)
-        elif setting.parsed is None and key == "judge":
+        elif setting.parsed is None and key in ASKED:
             document[key] = None
         else:
             chosen, written = as_block(setting.parsed, key), document.get(key) or {}
@@ -156,4 +190,8 @@ def compose_spec(document: dict[str, Any], settings: Sequence[Setting]) -> Spec:
         if values[key] is not None:
             block = checked_block(group_of(key), {"kind": "claude"} | values[key], key)
             values[key] = with_options(group_of(key), block, key)
+    task = values["task"]
+    values["task"] = with_graders(task, "task")
+    if isinstance(task["cases"], list):
+        values["task"]["cases"] = [with_graders(case, f"task.cases[{at}]") for at, case in enumerate(task["cases"])]
     return convert(values, Spec)

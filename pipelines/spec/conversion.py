@@ -18,9 +18,12 @@ SCHEMAS: dict[str, type[schema.Block]] = {
     "": schema.Spec,
     "agent": schema.AgentSpec,
     "judge": schema.AgentSpec,
+    "grader": schema.AgentSpec,
     "lever": schema.LeverSpec,
     "task": schema.TaskSpec,
     "task.cases": schema.CaseSpec,
+    "task.graders": schema.GraderSpec,
+    "task.cases.graders": schema.GraderSpec,
     "runner": schema.RunnerSpec,
 }
 FIELDS = [
@@ -46,7 +49,7 @@ def map_leaves(value: Any, change: Callable[[Any, Where], Any], where: Where = (
 
 def as_typed(value: Any, where: Where) -> Any:
     """A leaf as text, which msgspec then reads by the schema; one item stands for a list of one."""
-    if is_case_data(where) or "options" in where[:2]:
+    if is_case_data(where) or ("options" in where and "env" not in where):
         return value
     if value is None:
         return [] if where[-1] in LIST_KEYS and where[:2] != ("task", "cases") else None
@@ -55,7 +58,7 @@ def as_typed(value: Any, where: Where) -> Any:
         return text
     if where[-1] in FLAG_KEYS:
         return FLAG_WORDS.get(text.lower(), text.lower())
-    if where[-1] in ("stop", "direction", "primary"):
+    if where[-1] in ("stop", "direction"):
         return text.lower()
     return [text] if where[-1] in LIST_KEYS else text
 

@@ -14,6 +14,7 @@ from pipelines.spec.overrides import Setting, expand, unshield
 
 SPEC_FILE = "leverlab.yaml"
 EXAMPLE = Path(conf.__file__).resolve().parent / "example"
+EXAMPLES = {"example:bugs": EXAMPLE / SPEC_FILE, "example:email": EXAMPLE / "email.yaml"}
 DEFAULT_OUT = ".leverlab"
 LEDGER_FILE = "EXPERIMENTS.md"
 MATERIAL_FOLDER = ".leverlab-cases"  # drafted hidden tests
@@ -65,12 +66,12 @@ def load_spec(arguments: Sequence[str]) -> Loaded:
 
 
 def load_job(settings: tuple[Setting, ...]) -> Loaded:
-    named = [absolute(unshield(str(setting.parsed))) for setting in settings if setting.key == "spec"]
-    file = named[-1] if named else default_file()
+    named = [unshield(str(setting.parsed)) for setting in settings if setting.key == "spec"]
+    file = EXAMPLES.get(named[-1]) or absolute(named[-1]) if named else default_file()
     if file.is_dir():
         file /= SPEC_FILE
     document, others = choose_kinds(read_document(file), [setting for setting in settings if setting.key != "spec"])
-    if file.parent == EXAMPLE:
+    if file == EXAMPLE / SPEC_FILE:
         document = with_example_arms(document)
     return Loaded(compose_spec(document, others), file, settings, document)
 

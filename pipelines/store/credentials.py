@@ -33,7 +33,7 @@ def credentials_in(document: Any) -> Credentials:
             found[name] = list(dict.fromkeys([*found.get(name, []), value]))
 
     # In a fixed order, so that the numbers mean the same in the spec file as in the plan.
-    map_leaves({key: document.get(key) for key in ("agent", "judge", "lever", "task", "cases")}, note)
+    map_leaves({key: document.get(key) for key in ("agent", "judge", "lever", "task", "cases", "grader")}, note)
     return found
 
 
@@ -46,7 +46,7 @@ def without_secrets(plan: Plan) -> Plan:
     def blank(value: Any, where: Where) -> Any:
         if may_be_secret(where) and value in credentials.get(str(where[-1]), []):
             return value if WITHHELD_VALUE.fullmatch(value) else f"[secret {credentials[str(where[-1])].index(value)}]"
-        if where[0] == "arguments" or where[-1] == "repo":
+        if where[0] in ("arguments", "regrade_arguments") or where[-1] == "repo":
             return without_login(secrets.blank(value)) if value else value
         return value
 

@@ -1,12 +1,12 @@
 """One experiment's folder, and the rows that it gives the history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from pipelines.errors import InputError
 from pipelines.plan import Plan, Proof
@@ -37,6 +37,19 @@ class Charge(Struct):
     reason: str
 
 
+class Ruling(Struct):
+    """A rubric's grade, kept from the moment that it is paid for."""
+
+    key: str  # of the trial, the criterion and the model
+    value: float
+    reason: str
+
+
+def total(costs: Iterable[float | None]) -> float | None:
+    known = [cost for cost in costs if cost is not None]
+    return sum(known) if known else None
+
+
 class Experiment:
     def __init__(self, out: Path, experiment_id: str) -> None:
         self.out, self.id, self.folder = out, experiment_id, out / EXPERIMENTS / experiment_id
@@ -53,6 +66,10 @@ class Experiment:
     @property
     def started_at(self) -> str:
         return str(self.opening.get("started_at", ""))
+
+    @property
+    def regraded_from(self) -> str | None:
+        return self.opening.get("regraded_from")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -75,15 +92,19 @@ class Experiment:
         return list({attempt.key: attempt for attempt in self.attempts()}.values())
 
     def judgements(self) -> list[Judgement]:
-        return list(self.journal.rows("judgements", Judgement))
+        return [
+            convert(migrations.judgement(row), Judgement) for row in self.journal.rows("judgements", dict[str, Any])
+        ]
+
+    def rulings(self) -> list[Ruling]:
+        return list(self.journal.rows("rulings", Ruling))
 
     def charges(self) -> list[Charge]:
         return list(self.journal.rows("charges", Charge))
 
     def spent(self) -> float | None:
-        paid: list[Trial | Charge] = [*self.attempts(), *self.charges()]
-        costs = [item.cost_usd for item in paid if item.cost_usd is not None]
-        return sum(costs) if costs else None
+        paid: list[Trial | Charge] = [*([] if self.regraded_from else self.attempts()), *self.charges()]
+        return total(item.cost_usd for item in paid)
 
     def result(self) -> Result | None:
         return decode(file, Result, migrations.result) if (file := self.folder / RESULT_FILE).exists() else None
@@ -132,5 +153,16 @@ class Experiment:
             for metric, effect in pair.metrics.items()
         ]
         self.journal.append("comparisons", rows)
-        shared = ("name", "lever", "k", "started_at", "complete", "simulated", "sweep_id", "hypothesis", "spent_usd")
+        shared = (
+            "name",
+            "lever",
+            "k",
+            "started_at",
+            "complete",
+            "simulated",
+            "sweep_id",
+            "hypothesis",
+            "spent_usd",
+            "regraded_from",
+        )
         self.describe(**{name: getattr(result, name) for name in shared}, confounded=bool(result.confounds), spec=spec)

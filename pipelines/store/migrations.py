@@ -21,6 +21,7 @@ TRAITS_OF_1: dict[str, Document] = {
     "none": {"identical": True},
     "table": {"imported": True},
 }
+UNASKED_OF_1 = "The diffs are the same, so the judge was not asked."
 CASE_DEFAULTS_OF_1 = {"check_timeout": 600, "setup_timeout": 1800, "protect": [], "unprotect": [], "repo": "."}
 
 
@@ -57,6 +58,7 @@ def result(stored: Document) -> Document:
     if stopped := stored["stopped"]:
         causes = {"interrupted": "interrupted", "budget_usd": "budget"}
         stored["stop_cause"] = causes.get(stopped.split()[0], "failure")
+    stored["judgements"] = [judgement(one) for one in stored["judgements"]]
     for comparison in stored["comparisons"]:
         for name, effect in comparison["metrics"].items():
             effect["metric"] = to_builtins(METRICS[name]) | {
@@ -69,6 +71,11 @@ def result(stored: Document) -> Document:
         ]
         comparison["findings"] = [{"kind": kind, "text": text} for kind, texts in kinds for text in texts]
     return stored
+
+
+def judgement(stored: Document) -> Document:
+    """Format 1 recorded a pair that the judge never saw as a tie."""
+    return stored | {"winner": None, "asked": False} if stored["reasons"] == [UNASKED_OF_1] else stored
 
 
 def sweep(stored: Document) -> Document:

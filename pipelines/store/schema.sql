@@ -33,7 +33,7 @@ CREATE OR REPLACE VIEW experiments AS
 SELECT owner AS experiment_id, unnest(json_transform(body, '{
     "name": "VARCHAR", "lever": "VARCHAR", "k": "INTEGER", "started_at": "TIMESTAMP", "complete": "BOOLEAN",
     "simulated": "BOOLEAN", "confounded": "BOOLEAN", "sweep_id": "VARCHAR", "spec": "JSON",
-    "hypothesis": "VARCHAR", "spent_usd": "DOUBLE"}'))
+    "hypothesis": "VARCHAR", "spent_usd": "DOUBLE", "regraded_from": "VARCHAR"}'))
 FROM stored.latest WHERE relation = 'experiments';
 
 CREATE OR REPLACE VIEW sweeps AS
@@ -58,15 +58,31 @@ SELECT owner AS experiment_id, unnest(json_transform(body, '{
     "started_at": "TIMESTAMP", "cost_estimated": "BOOLEAN", "cached_tokens": "BIGINT", "reasoning_tokens": "BIGINT",
     "skill_loaded": "BOOLEAN", "denied": ["VARCHAR"], "tampered": ["VARCHAR"], "answer": "VARCHAR",
     "detail": "VARCHAR", "folder": "VARCHAR", "tests_passed": "INTEGER", "tests_total": "INTEGER",
-    "tests_failed": ["VARCHAR"], "tests_skipped": ["VARCHAR"], "tests_unrun": ["VARCHAR"], "check_faults": ["VARCHAR"]}')), line AS sequence
+    "tests_failed": ["VARCHAR"], "tests_skipped": ["VARCHAR"], "tests_unrun": ["VARCHAR"],
+    "check_faults": ["VARCHAR"], "tests_ok": "BOOLEAN", "score": "DOUBLE", "triggered": "BOOLEAN",
+    "grading_usd": "DOUBLE", "ran_tests": "BOOLEAN", "tool_calls": "MAP(VARCHAR, INTEGER)"}')), line AS sequence
 FROM stored.everything WHERE relation = 'attempts';
 
 CREATE OR REPLACE VIEW trials AS
 SELECT * EXCLUDE (sequence) FROM attempts
 QUALIFY row_number() OVER (PARTITION BY experiment_id, case_id, arm, trial ORDER BY sequence DESC) = 1;
 
+CREATE OR REPLACE VIEW grades AS
+WITH graded AS (
+    SELECT owner, unnest(json_transform(body, '{
+        "case_id": "VARCHAR", "arm": "VARCHAR", "trial": "INTEGER", "grades": "MAP(VARCHAR, DOUBLE)",
+        "reasons": "MAP(VARCHAR, VARCHAR)"}'))
+    FROM stored.everything WHERE relation = 'attempts'
+), each_grader AS (
+    SELECT *, unnest(map_keys(reasons)) AS grader, unnest(map_values(reasons)) AS reason FROM graded
+)
+SELECT owner AS experiment_id, case_id, arm, trial, grader, map_extract(grades, grader)[1] AS value, reason
+FROM each_grader;
+
 CREATE OR REPLACE VIEW judgements AS
 SELECT owner AS experiment_id, unnest(json_transform(body, '{
     "case_id": "VARCHAR", "candidate": "VARCHAR", "trial": "INTEGER", "winner": "VARCHAR", "reasons": ["VARCHAR"],
-    "cost_usd": "DOUBLE"}'))
+    "cost_usd": "DOUBLE"}')),
+    -- Format 1 has no such field, and says it in the reason.
+    coalesce((body ->> 'asked')::BOOLEAN, (body ->> '$$.reasons[0]') NOT LIKE 'The diffs are the same,%', true) AS asked
 FROM stored.everything WHERE relation = 'judgements';

@@ -17,6 +17,7 @@ from pipelines.system.environment import user_environment
 from pipelines.system.files import content_hash, remove, slug
 from pipelines.system.redaction import URL_LOGIN
 
+NO_REPOSITORY = "none"
 URL = re.compile(r"[a-z+]+://|[\w.-]+@[\w.-]+:")
 IDENTITY = {
     f"GIT_{role}_{part}": value
@@ -86,7 +87,8 @@ def top_level(folder: Path) -> Path:
             return folder
         return Path(git(folder, "rev-parse", "--show-toplevel"))
     except GitError as error:
-        raise InputError(f"{folder} is not a git repository ({error}). Run `git init` and commit there.") from None
+        mend = "Run `git init` and commit there, or set task.repo=none for an empty workspace."
+        raise InputError(f"{folder} is not a git repository ({error}). {mend}") from None
 
 
 def mirror(url: str) -> Path:
@@ -112,10 +114,19 @@ def commit_of_folder(source: Path) -> Path:
         if not folder.exists():
             remove(partial := folder.with_suffix(".partial"))
             shutil.copytree(source, partial, ignore=shutil.ignore_patterns("__pycache__"))
-            for command in (["init", "-q", "-b", "main"], ["add", "-A"], ["commit", "-qm", "Start the project"]):
+            for command in (
+                ["init", "-q", "-b", "main"],
+                ["add", "-A"],
+                ["commit", "--allow-empty", "-qm", "Start the project"],
+            ):
                 git(partial, *command, env=OWN_CONFIG)
             partial.rename(folder)
     return folder
+
+
+def empty_repository() -> Path:
+    (nothing := repositories_cache() / "none").mkdir(parents=True, exist_ok=True)
+    return commit_of_folder(nothing)
 
 
 def resolve(repository: Path, ref: str, key: str) -> str:

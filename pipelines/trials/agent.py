@@ -1,17 +1,16 @@
 """A trial in which an agent works on a case in a workspace."""
 
 import zlib
-from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
-from msgspec import Struct, json
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from pipelines.agents import AgentRun, Attempt, make_agent
 from pipelines.errors import HarnessError, Stopped
-from pipelines.graders.checks import Checks, start_clean
-from pipelines.graders.scores import scores_of
+from pipelines.graders.checks import Checks
+from pipelines.graders.submitted import Start, Submitted
 from pipelines.graders.surroundings import check_sandbox
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Plan, Preflight
@@ -19,29 +18,27 @@ from pipelines.sandboxes import package_names
 from pipelines.store import TrialFolders
 from pipelines.system.environment import user_environment
 from pipelines.system.files import empty_folder, is_full
-from pipelines.system.git import OWN_CONFIG, git
+from pipelines.system.git import OWN_CONFIG, git, split_paths
 from pipelines.system.supervisor import Supervisor
 from pipelines.trials import checkpoint
+from pipelines.trials.conduct import with_conduct, write_story
 from pipelines.trials.harness import Harness, OpenTrial, TrialError
 from pipelines.trials.preflight import check_cases
+from pipelines.trials.scoring import keep, scored
 from pipelines.workspaces import submission
-from pipelines.workspaces.diff import write_diff
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.slots import Recipe, Slot
 from pipelines.workspaces.tree import through_links
-from scorers.calls import ToolCall
 from scorers.layout import (
     ANSWER_FILE,
-    DIFF_FILE,
     EVENTS_FILE,
-    SETUP_LOG,
     STDERR_FILE,
     STDOUT_FILE,
     SUBMISSION_FILE,
     TRANSCRIPT_FILE,
+    UNGRADED_RECORD,
     UNSCORED_RECORD,
-    check_log,
 )
 from scorers.trial import Trial, TrialKey
 
@@ -51,6 +48,7 @@ class AgentHarness(Harness):
         super().__init__(plan, supervisor, root, inputs)
         self.arms = {arm.name: arm for arm in plan.arms}
         self.turns = Turns()
+        self._start_of = cache(self.start_of)
         self.agents = {arm.name: make_agent(arm.agent) for arm in plan.arms if arm.agent}
         # The same for every arm, so that git's view of a workspace does not give the arm away.
         self.lever_paths = sorted(
@@ -70,6 +68,13 @@ class AgentHarness(Harness):
     def recipe(self, case: AgentCase) -> Recipe:
         return case.recipe(tuple(dict.fromkeys(path.rpartition("/")[0] or path for path in self.lever_paths)))
 
+    def submitted(self, case: AgentCase, folder: Path) -> Submitted:
+        return Submitted(folder, partial(self._start_of, case.checkout))
+
+    def start_of(self, checkout: Checkout) -> Start:
+        folder = self.slots.template(checkout)
+        return Start(folder, frozenset(split_paths(git(folder, "ls-files", "-z", env=OWN_CONFIG))))
+
     def attempt(self, case: AgentCase, slot: Slot, seed: int = 0) -> Attempt:
         """With nothing of any arm's added yet."""
         return Attempt(
@@ -83,18 +88,23 @@ class AgentHarness(Harness):
             unreadable=self.unreadable,
             env=redirected(user_environment(), Path(case.repo), slot.workspace),
             seed=seed,
+            trigger_only=case.trigger_only,
             project=package_names(slot.tree.pristine),
         )
 
     def check_tools(self) -> list[str]:
         cautions = [text for duty in self.plan.duties if duty.role == "agent" for text in duty.check()]
-        return list(dict.fromkeys([*cautions, *check_sandbox(case for case in self.plan.cases if case.checks)]))
+        return list(
+            dict.fromkeys([*cautions, *check_sandbox(case for case in self.plan.agent_cases if case.runs_commands)])
+        )
 
     def check_cases(self) -> Preflight:
         return check_cases(self)
 
-    def provision(self, trial: OpenTrial) -> "AgentTrial":
+    def provision(self, trial: OpenTrial) -> "AgentTrial | Needless":
         checks = self.checks[trial.key.case_id]
+        if checks.case.trigger_only and not self.arms[trial.key.arm].has_skill:
+            return Needless(trial)
         slot = trial.cleanup.enter_context(self.slots.borrowed(self.recipe(checks.case)))
         if paid := checkpoint.load(trial.folder):
             submission.apply(trial.folder / paid.files, slot.workspace)
@@ -107,7 +117,9 @@ class AgentHarness(Harness):
         return AgentTrial(self, trial, slot, None)
 
     def owed(self, folders: TrialFolders) -> list[TrialKey]:
-        return [paid.key for paid in map(checkpoint.load, folders.holding(UNSCORED_RECORD)) if paid]
+        unscored = map(checkpoint.load, folders.holding(UNSCORED_RECORD))
+        ungraded = map(checkpoint.load_ungraded, folders.holding(UNGRADED_RECORD))
+        return [paid.key for paid in (*unscored, *ungraded) if paid]
 
     def recorded(self, key: TrialKey, folders: TrialFolders) -> None:
         checkpoint.discard(folders.of(key))
@@ -120,7 +132,7 @@ class AgentTrial:
         self.agent, self.checks = harness.agents[trial.key.arm], harness.checks[trial.key.case_id]
         self.proof = harness.plan.preflight.proofs[trial.key.case_id]
 
-    def run(self) -> "Submitted":
+    def run(self) -> "Worked":
         slot, folder = self.slot, self.trial.folder
         run, secrets = self.paid or self.run_agent(), self.harness.secrets()
         of_lever = {
@@ -130,9 +142,9 @@ class AgentTrial:
         changes = self.checks.collect(slot, self.proof, folder / SUBMISSION_FILE, secrets, of_lever)
         if not self.paid:
             (slot.logs / ANSWER_FILE).write_text(run.reply, encoding="utf-8", errors="replace")
-            checkpoint.save(checkpoint.Checkpoint(self.trial.key, self.blanked(run), self.trial.started_at), folder)
             self.keep_output()
-        return Submitted(self, run, changes)
+            checkpoint.save(checkpoint.Checkpoint(self.trial.key, self.blanked(run), self.trial.started_at), folder)
+        return Worked(self, run, changes)
 
     def run_agent(self) -> AgentRun:
         harness, key = self.harness, self.trial.key
@@ -159,36 +171,22 @@ class AgentTrial:
             if (pieces := self.agent.transcript(stdout)) is None:
                 stdout.rename(logs / TRANSCRIPT_FILE)
             else:
-                self.write_story(pieces)
-        self.keep(STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE, EVENTS_FILE, ANSWER_FILE)
-
-    def write_story(self, pieces: Iterable[str | ToolCall]) -> None:
-        logs, root = self.slot.logs, f"{self.slot.workspace}/"
-        with (logs / TRANSCRIPT_FILE).open("wb") as transcript, (logs / EVENTS_FILE).open("wb") as events:
-            for piece in pieces:
-                if isinstance(piece, str):
-                    transcript.write(piece.encode(errors="replace"))
-                else:
-                    events.write(json.encode(replace(piece, input=piece.input.replace(root, ""))) + b"\n")
-
-    def keep(self, *names: str) -> None:
-        secrets = self.harness.secrets()
-        for name in names:
-            if (self.slot.logs / name).exists():
-                secrets.copy(self.slot.logs / name, self.trial.folder / name, is_code=name == DIFF_FILE)
+                write_story(pieces, logs, self.slot.workspace)
+        names = (STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE, EVENTS_FILE, ANSWER_FILE)
+        keep(self.slot, self.trial.folder, self.harness.secrets(), *names)
 
     def blanked(self, run: AgentRun) -> AgentRun:
         """Without its reply, which has a file of its own."""
         blank = self.harness.secrets().blank
         return replace(run, reply="", detail=run.detail and blank(run.detail), denied=tuple(map(blank, run.denied)))
 
-    def record(self, run: AgentRun, **scores: object) -> Trial:
+    def record(self, run: AgentRun) -> Trial:
         measured = {name: value for name, value in asdict(self.blanked(run)).items() if name in Trial.__struct_fields__}
         measured["model"] = run.model or self.agent.spec.model
-        return self.trial.record(**measured, **scores, cli=self.agent.cli)
+        return self.trial.record(**measured, cli=self.agent.cli)
 
 
-class Submitted(Struct):
+class Worked(Struct):
     """The submission is stored, and the workspace is still as the agent left it."""
 
     of: AgentTrial
@@ -196,10 +194,18 @@ class Submitted(Struct):
     changes: list[str]
 
     def score(self) -> Trial:
-        trial, slot = self.of, self.of.slot
-        paths = start_clean(slot, self.changes, trial.trial.folder / SUBMISSION_FILE)
-        diff_lines = write_diff(slot, paths, slot.logs / DIFF_FILE)
-        checked = trial.checks.score(slot, trial.proof, paths)
-        trial.keep(DIFF_FILE, SETUP_LOG, *map(check_log, checked.runs))
-        scores = scores_of(checked, trial.checks.case, trial.proof, trial.harness.secrets())
-        return trial.record(self.run, diff_lines=diff_lines, **scores)
+        of, folder = self.of, self.of.trial.folder
+        trial = with_conduct(of.record(self.run), folder, of.checks.case)
+        return scored(trial, folder, of.checks, of.slot, of.proof, of.harness.secrets(), self.changes)
+
+
+class Needless(Struct):
+    """A trial that could show nothing, so that its agent is not paid."""
+
+    trial: OpenTrial
+
+    def run(self) -> "Needless":
+        return self
+
+    def score(self) -> Trial:
+        return self.trial.record(status="completed", detail="not run: this arm has no skill that could fire")

@@ -1,4 +1,4 @@
-"""Marks a paid agent run as not yet scored, so that an interruption during the checks wastes nothing."""
+"""Marks a paid agent run as not yet scored or graded, so that an interruption then wastes nothing."""
 
 from pathlib import Path
 
@@ -7,8 +7,8 @@ from msgspec import Struct
 from pipelines.agents import AgentRun
 from pipelines.store import migrations
 from pipelines.system.files import decode, encode, write_atomically
-from scorers.layout import SUBMISSION_FILE, UNSCORED_RECORD
-from scorers.trial import TrialKey
+from scorers.layout import SUBMISSION_FILE, UNGRADED_RECORD, UNSCORED_RECORD
+from scorers.trial import Trial, TrialKey
 
 
 class Checkpoint(Struct):
@@ -27,5 +27,14 @@ def load(folder: Path) -> Checkpoint | None:
     return decode(file, Checkpoint, migrations.unscored) if file.exists() else None
 
 
+def save_ungraded(trial: Trial, folder: Path) -> None:
+    write_atomically(folder / UNGRADED_RECORD, encode(trial))
+
+
+def load_ungraded(folder: Path) -> Trial | None:
+    return decode(file, Trial) if (file := folder / UNGRADED_RECORD).exists() else None
+
+
 def discard(folder: Path) -> None:
-    (folder / UNSCORED_RECORD).unlink(missing_ok=True)
+    for name in (UNSCORED_RECORD, UNGRADED_RECORD):
+        (folder / name).unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pipelines.errors import InputError
 from pipelines.graders.checks import CheckRun, Checks
 from pipelines.graders.commands import NO_NETWORK, READ_ONLY, sound
+from pipelines.graders.grades import grade_by
 from pipelines.graders.surroundings import is_shared
 from pipelines.plan import AgentCase, Preflight
 from pipelines.sandboxes import release_cautions
@@ -23,11 +24,27 @@ if TYPE_CHECKING:
 
 
 def check_cases(harness: "AgentHarness") -> Preflight:
+    return with_lenient_cases(harness, prove_cases(harness))
+
+
+def with_lenient_cases(harness: "AgentHarness", preflight: Preflight) -> Preflight:
+    def passes_with_no_work(case: AgentCase) -> bool:
+        nothing, proof = harness.submitted(case, harness.root / "nothing"), preflight.proofs[case.id]
+        deciding = [grader for grader in case.conditions if grader.required] or case.conditions
+        if not deciding or (case.test and case.id not in preflight.passing_at_base):
+            return False
+        return not any(grader.asks_model for grader in deciding) and all(
+            grader.name in proof.held_at_base if grader.commands else grade_by(grader, nothing).value
+            for grader in deciding
+        )
+
+    return replace(preflight, lenient=[case.id for case in harness.plan.agent_cases if passes_with_no_work(case)])
+
+
+def prove_cases(harness: "AgentHarness") -> Preflight:
     alike: dict[str, list[AgentCase]] = {}
     for case in harness.plan.agent_cases:
-        alike.setdefault(
-            repr(replace(case, id="", prompt="", why=None, adversarial=False, should_activate=None)), []
-        ).append(case)
+        alike.setdefault(repr(case.as_checked()), []).append(case)
     found = {
         case_id: proved
         for group in harness.in_parallel(partial(prove, harness), alike.values())
@@ -72,7 +89,8 @@ def prove(harness: "AgentHarness", cases: list[AgentCase]) -> dict[str, Proved]:
         policies = [agent.policy(attempt, agent.user_env) for agent in harness.agents.values() if agent.sandbox]
         proved.cautions = release_cautions(policies[0]) if policies else []
         if proved.base and not proved.base.finished.timed_out and len(proved.outcomes) == 1:
-            prove_agents(harness, checks, slot, proved.base)
+            if not harness.plan.regraded_from:
+                prove_agents(harness, checks, slot, proved.base)
             if is_shared(checks.case) and harness.plan.spec.workers > 1:
                 with harness.slots.borrowed(recipe) as other:
                     side_by_side = prover.leave_each_other_alone(other, proved.proof, proved.base)

@@ -11,12 +11,17 @@ from msgspec.structs import replace
 
 from pipelines.errors import InputError
 from pipelines.graders.checks import CheckRun, Checks, Work
+from pipelines.graders.commands import why_it_cannot_run
 from pipelines.graders.dependencies import is_installed_as_copy, missing_dependency
+from pipelines.graders.in_workspace import run_command, start_of
 from pipelines.graders.marking import mark
 from pipelines.graders.protection.scripts import deciding_scripts
+from pipelines.graders.submitted import Lacking, Submitted
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Proof
+from pipelines.plan.grader import Grader, Output
 from pipelines.system.redaction import Secrets
+from pipelines.system.supervisor import Finished
 from pipelines.trials.reference import learnt
 from pipelines.trials.solution import Solution, Unsolved
 from pipelines.trials.walls import Walled, Walls
@@ -44,7 +49,8 @@ class Prover:
 
     def prove(self) -> Proved:
         first = self.checks.score(self.slot, Proof(), [])
-        proof = Proof(generated=self.generated(), scripts=self.scripts(self.case))
+        held = tuple(grader.name for grader in self.case.made_graders if grader.commands and self.holds(grader))
+        proof = Proof(generated=self.generated(), scripts=self.scripts(self.case), held_at_base=held)
         for metric, run in first.runs.items():
             self.check_runnable(metric, run, proof)
         overran = any(run.finished.timed_out for run in first.runs.values())
@@ -74,6 +80,24 @@ class Prover:
         )
         return proved
 
+    def holds(self, grader: Grader) -> bool:
+        """On the base, whose checks have just run."""
+        nothing = self.slot.scratch / "nothing"
+
+        def run(command: str) -> Output:
+            output = run_command(self.checks, self.slot, nothing, command)
+            if why := why_it_cannot_run(Finished(output.code, 0), "\n".join(output[1:])):
+                raise ChildProcessError(f"{why}.\n{output.stderr[-600:]}")
+            return output
+
+        try:
+            return grader.grade(Submitted(nothing, lambda: start_of(self.slot), run)).value == 1
+        except ChildProcessError as error:
+            mend = "Mend it, or guard a file that the agent is to write: `test -f FILE && …`."
+            raise self.refusal(f"the grader {grader.name} cannot run on the base. {mend}", str(error)) from None
+        except (Lacking, TimeoutError):
+            return False
+
     def refusal(self, what: str, output: str) -> InputError:
         return InputError(f"case {self.case.id!r}: {what}\n{self.secrets.blank(output)[-1500:]}".strip())
 
@@ -98,7 +122,7 @@ class Prover:
                 return plain_text(file.parent, file.name)
             return self.slot.tree.base_text(path) if path in self.slot.tracked else ""
 
-        return tuple(deciding_scripts(filter(None, (case.test, case.lint)), read, case.prompt))
+        return tuple(deciding_scripts(filter(None, (case.test, case.lint, *case.grader_commands)), read, case.prompt))
 
     def check_runnable(self, metric: Metric, run: CheckRun, proof: Proof) -> None:
         if metric == PASSED and self.case.solution:  # it may run what the solution adds

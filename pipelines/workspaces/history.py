@@ -26,6 +26,7 @@ class Checkout(Struct, frozen=True):
     repository: str
     commit: str
     patch: str | None = None  # the name of a frozen input: uncommitted work, laid over the commit
+    files: str | None = None  # likewise: a folder, laid over it as one more commit
 
 
 class Withheld(Struct, frozen=True):

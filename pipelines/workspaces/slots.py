@@ -1,5 +1,6 @@
 """Reusable workspaces. `setup` runs once in each, at the path where its trials will run."""
 
+import os
 import tempfile
 import threading
 from collections import defaultdict
@@ -13,12 +14,13 @@ from msgspec import Struct
 
 from pipelines.errors import HarnessError, InputError, Stopped
 from pipelines.system.environment import user_environment
-from pipelines.system.files import empty_folder, remove
+from pipelines.system.files import empty_folder, files_under, remove
 from pipelines.system.git import OWN_CONFIG, GitError, git, split_paths
 from pipelines.system.redaction import Secrets, secret_values
 from pipelines.system.supervisor import Supervisor, shell, tail
 from pipelines.workspaces.history import Checkout, Withheld, export
-from pipelines.workspaces.tree import Tree, clear, copy_tree, through_links
+from pipelines.workspaces.links import relink
+from pipelines.workspaces.tree import Tree, clear, copy_tree, put, through_links
 
 PREFIX = "leverlab-"
 OWNER_FILE = "owner.lock"
@@ -129,6 +131,8 @@ class Slots:
                 export(checkout, self.withheld, folder)
                 if checkout.patch and (patch := self.inputs / checkout.patch).stat().st_size:
                     git(folder, "apply", "--index", "--whitespace=nowarn", patch, env=OWN_CONFIG)
+                if checkout.files:
+                    commit_files(self.inputs / checkout.files, folder)
                 self._templates[checkout] = folder
             return self._templates[checkout]
 
@@ -154,6 +158,7 @@ class Slots:
             tracked = frozenset(split_paths(git(workspace, "ls-files", "-z", env=OWN_CONFIG)))
             if recipe.setup:
                 self._set_up(recipe.setup, recipe, workspace, folder / "setup.log")
+                relink(Path(recipe.checkout.repository).resolve(), workspace, workspace)
             return Slot(folder, recipe, tracked)
         except (InputError, HarnessError, OSError):
             remove(folder)
@@ -168,6 +173,15 @@ class Slots:
             ending = f"ran past task.setup_timeout ({timeout:g} s)" if done.timed_out else f"exited with {done.code}"
             output = self.secrets().blank(tail(log, 20_000))[-600:]  # cut last, or half a secret would stay
             raise InputError(f"task.setup (`{command}`) {ending}. Make it work in a fresh clone.\n{output}".strip())
+
+
+def commit_files(source: Path, workspace: Path) -> None:
+    paths = [str(file.relative_to(source)) for file in files_under(source)]
+    for path in paths:
+        put(source / path, workspace, path)
+    listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    git(workspace, "update-index", "--add", "--replace", "-z", "--stdin", env=OWN_CONFIG, stdin=listing)
+    git(workspace, "commit", "-q", "--allow-empty", "-m", "Add files", env=OWN_CONFIG)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Two ways to read an amount of money as cents."""
 
+from __future__ import annotations
+
 from decimal import Decimal, InvalidOperation
 
 

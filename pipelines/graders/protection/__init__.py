@@ -42,7 +42,9 @@ class Protection:
         for path in sorted(self.kept - self.exempt):
             if self.decides(path):
                 self.put_back(path, is_fault=True)
-            elif path not in self.tree.manifest and (self.asked.match_file(path) or self.roles.in_test_folder(path)):
+            elif path not in self.tree.manifest and (
+                self.asked.match_file(path) or (self.case.test and self.roles.in_test_folder(path))
+            ):
                 self.put_back(path, is_fault=False)
         for path in sorted(self.kept - self.exempt):
             self.merge(path)
@@ -112,7 +114,7 @@ class Protection:
         scripts = [*self.proof.scripts, "package.json", "tox.ini"]
         return any(
             re.search(r"\bg?make\b|Makefile", text)
-            for text in (*self.case.checks.values(), *map(self.tree.base_text, scripts))
+            for text in (*self.case.checks.values(), *self.case.grader_commands, *map(self.tree.base_text, scripts))
         )
 
     @property
@@ -125,7 +127,7 @@ class Protection:
 
     def drop_new_tests(self, new: set[str]) -> set[str]:
         """Adding a test, right or wrong, must not change a score. Returns those that went."""
-        new -= self.exempt
+        new = new - self.exempt if self.case.test else set()  # with no tests to pass, they may be the job
         dropped = new - self.roles.needed(new, self.kept) if new else set()
         for path in dropped:
             self.put_back(path, is_fault=False)

@@ -10,6 +10,7 @@ from pipelines.results.publish import analysis_of
 from pipelines.results.review.criteria import Criterion, Review, concluded
 from pipelines.store import Experiment, Store
 from scorers import Design
+from scorers.metrics import JUDGE
 from scorers.result import Analysis, Comparison, Result
 from scorers.trial import Trial
 
@@ -28,6 +29,7 @@ class Evidence:
     analysis: Analysis
     comparison: Comparison
     repeats: list[tuple[Result, Comparison]]  # other experiments on the same idea
+    first: Comparison | None  # of a regrade: as its trials were first scored
 
     def of(self, arm: str) -> list[Trial]:
         return [trial for trial in self.trials if trial.arm == arm]
@@ -40,9 +42,10 @@ def review_experiment(experiment: Experiment, store: Store) -> Review:
     earlier, reviews = ledger.tried(store), []
     for number, comparison in enumerate(analysis.comparisons, start=1):
         repeats = earlier[ledger.idea(plan, plan.arms[number])] if plan else []
-        others = [repeat for repeat in repeats if repeat[0].id != experiment.id]
+        others = [repeat for repeat in repeats if repeat[0].id not in (experiment.id, experiment.regraded_from)]
+        first = next((one for result, one in repeats if result.id == experiment.regraded_from), None)
         reviews.append(
-            review_candidate(Evidence(experiment, plan, stored, design, trials, analysis, comparison, others))
+            review_candidate(Evidence(experiment, plan, stored, design, trials, analysis, comparison, others, first))
         )
     return min(reviews, key=lambda one: (one.verdict == "REVERT", sum(not check.ok for check in one.checks)))
 
@@ -52,9 +55,11 @@ def review_candidate(evidence: Evidence) -> Review:
         *(few_missing, no_confound, no_new_wrong_answers, beyond_noise, no_guard, honest_baseline),
         *(not_one_case, beyond_these_cases, primary_unchanged, not_a_lucky_run, recorded, really_run),
     )
+    after_the_fact = [scored_as_planned(evidence)] if evidence.experiment.regraded_from else []
     name, simulated = evidence.comparison.candidate, bool(evidence.plan and evidence.plan.simulated)
     subject = f"{name} in {evidence.experiment.id}"
-    review = concluded([check(evidence) for check in checks], subject, simulated=simulated, if_sound=f"Keep {name}.")
+    criteria = [*after_the_fact, *(check(evidence) for check in checks)]
+    review = concluded(criteria, subject, simulated=simulated, if_sound=f"Keep {name}.")
     if evidence.comparison.decision == "REVERT":
         review.verdict, review.next_step = "REVERT", f"Drop {name}, and keep {evidence.comparison.baseline}."
     return review
@@ -67,7 +72,11 @@ def few_missing(evidence: Evidence) -> Criterion:
             name, False, "The run is incomplete.", f"Finish it: leverlab run resume={evidence.experiment.id}"
         )
     primary = evidence.design.primary
-    unanswered = sum(trial.outcome == "inconclusive" or trial.measure(primary) is None for trial in own)
+    own = [trial for trial in own if trial.case_id in evidence.design.measured_on.get(primary, [trial.case_id])]
+    if primary == JUDGE.name:
+        unanswered = len(own) - (evidence.comparison.judge.pairs if evidence.comparison.judge else 0)
+    else:
+        unanswered = sum(trial.outcome == "inconclusive" or trial.measure(primary) is None for trial in own)
     detail = f"{unanswered} of the candidate's {len(own)} trials gave nothing to score."
     return Criterion(name, unanswered <= MOST_UNANSWERED * len(own), detail, "Find out why those trials gave nothing.")
 
@@ -134,7 +143,7 @@ def beyond_these_cases(evidence: Evidence) -> Criterion:
         return Criterion(name, False, "Nothing can be said of further cases.", step)
     low, high = primary.ci_new_cases
     # To be as good as the baseline, it need only stay within the margin.
-    scale = 1 if primary.relative is None else abs(primary.baseline or 0)
+    scale = 1 if primary.metric.is_absolute or primary.relative is None else abs(primary.baseline or 0)
     floor = -evidence.design.margin * scale if evidence.comparison.verdict == "equivalent" else 0
     detail = f"On further cases like these, the effect could be from {low:+.3g} to {high:+.3g}."
     return Criterion(
@@ -146,6 +155,7 @@ def primary_unchanged(evidence: Evidence) -> Criterion:
     opening = evidence.experiment.opening
     declared = [opening.get("spec", {}).get("primary", evidence.design.primary)]
     declared += [comparison.primary for comparison in evidence.stored.comparisons] if evidence.stored else []
+    declared += [evidence.first.primary] if evidence.first else []
     declared += [
         comparison.primary for result, comparison in evidence.repeats if result.started_at < opening["started_at"]
     ][:1]
@@ -154,6 +164,19 @@ def primary_unchanged(evidence: Evidence) -> Criterion:
         f", but this idea was first judged by {other}." if other else ", as fixed at the start."
     )
     return Criterion("primary metric unchanged", not other, detail, f"Judge it by {other}, or confirm it on new cases.")
+
+
+def scored_as_planned(evidence: Evidence) -> Criterion:
+    """Whoever has seen the trials can find graders that favour one arm."""
+    first, now = evidence.first, evidence.comparison
+    was = f"{first.verdict} ({first.decision}) on {first.primary}" if first else "no finished result"
+    detail = f"It was scored after the fact. As first scored, in {evidence.experiment.regraded_from}, it had {was}."
+    agrees = first is not None and (first.primary, first.verdict, first.decision) == (
+        now.primary,
+        now.verdict,
+        now.decision,
+    )
+    return Criterion("scored as planned", agrees, detail, "Confirm it in a fresh run of the spec as it is now.")
 
 
 def not_a_lucky_run(evidence: Evidence) -> Criterion:

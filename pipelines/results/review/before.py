@@ -49,10 +49,13 @@ def equal_budgets(plan: Plan) -> Criterion:
 
 
 def real_outcome(plan: Plan) -> Criterion:
-    untested = [case.id for case in plan.agent_cases if (case.test or "true").strip() in ("true", ":")]
+    ungraded = (case for case in plan.agent_cases if not (case.graders or case.trigger_only))
+    untested = [case.id for case in ungraded if (case.test or "true").strip() in ("true", ":")]
     if untested:
         detail = f"No test says whether the work is right in {', '.join(untested[:5])}."
-        return Criterion("real outcome", False, detail, "Set task.test to a command that fails until the work is done.")
+        return Criterion(
+            "real outcome", False, detail, "Set task.test or task.graders to what fails until the work is done."
+        )
     return Criterion("real outcome", True, f"The primary metric is {plan.primary}, and every case has a check.")
 
 

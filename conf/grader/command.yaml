@@ -1,0 +1,3 @@
+_target_: pipelines.graders.kinds.command.Command
+kind: command
+run: null

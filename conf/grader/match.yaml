@@ -1,0 +1,6 @@
+_target_: pipelines.graders.kinds.match.Match
+kind: match
+pattern: null
+target: answer       # or diff, transcript, {file: PATH}
+min: null            # 1, or 0 where max is 0
+max: null

@@ -1,0 +1,7 @@
+_target_: pipelines.graders.kinds.tool.Tool
+kind: tool
+tool: null
+pattern: null
+before: null         # a tool, or {tool: NAME, pattern: PATTERN}
+min: null            # 1, or 0 where max is 0
+max: null

@@ -1,0 +1,95 @@
+"""The plan for a regrade: the spec as it is now, held to what the first experiment's agents were given."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from pipelines.errors import InputError
+from pipelines.plan import AgentCase, Plan, make_plan
+from pipelines.plan.making import with_task_keys
+from pipelines.spec import Loaded, load_spec, quoted
+from pipelines.store import Experiment
+from pipelines.system.redaction import REDACTED
+from pipelines.trials.agent import AgentHarness
+from pipelines.workspaces.diff import TOOL_OUTPUT, is_ignored
+
+OF_THE_FIRST_RUN = ("spec", "out", "json", "confirm", "resume", "budget_usd", "fail_on", "runner")
+GIVEN = ("prompt", "base", "files", "setup")  # to the agent
+FIXED = ("k", "stop", "seed", "runner", "resume")
+MEND = "A regrade can change only how submissions are scored. Undo that, or start a new experiment with `leverlab run`."
+
+
+def top_key(argument: str) -> str:
+    return argument.lstrip("+").partition("=")[0].partition(".")[0]
+
+
+def plan_regrade(origin: Experiment, old: Plan, typed: Sequence[str]) -> Plan:
+    """The first run's overrides hold again, under those that are typed now."""
+    if fixed := [key for key in map(top_key, typed) if key in FIXED]:
+        raise InputError(f"a regrade takes no {fixed[0]}=, as it runs no trial. Leave it out.")
+    earlier = [one for one in old.arguments if top_key(one) not in OF_THE_FIRST_RUN and REDACTED.decode() not in one]
+    loaded = load_spec([f"spec={quoted(old.spec_file)}", *earlier, *typed])
+    plan = make_plan(pinned(loaded, old))
+    plan.spec = replace(plan.spec, out=str(origin.out))
+    plan.withheld = replace(old.withheld, paths=tuple({*old.withheld.paths, *plan.withheld.paths, str(origin.out)}))
+    plan.regraded_from, plan.regrade_arguments = origin.id, list(typed)
+    return plan
+
+
+def pinned(loaded: Loaded, old: Plan) -> Loaded:
+    """A branch may have moved on since, as when the mended test was committed."""
+    named, commits = ({case.id: case.base for case in cases} for cases in (with_task_keys(old.spec), old.agent_cases))
+    cases = tuple(
+        replace(written, base=commits[case.id]) if named.get(case.id) == case.base else written
+        for written, case in zip(loaded.spec.task.cases, with_task_keys(loaded.spec), strict=True)
+    )
+    design = {key: getattr(old.spec, key) for key in FIXED}
+    return dataclasses.replace(loaded, spec=replace(loaded.spec, **design, task=replace(loaded.spec.task, cases=cases)))
+
+
+def refuse_other_work(old: Plan, harness: AgentHarness) -> None:
+    """The new plan's inputs must have been copied, so that they can be compared."""
+    for difference in differences(old, harness):
+        raise InputError(f"{difference}. {MEND}")
+
+
+def differences(old: Plan, harness: AgentHarness) -> Iterator[str]:
+    new, cases = harness.plan, {case.id: case for case in old.agent_cases}
+    yield from (
+        f"{key} has changed" for key in ("timeout", "max_turns") if getattr(old.spec, key) != getattr(new.spec, key)
+    )
+    if (names := [arm.name for arm in old.arms]) != [arm.name for arm in new.arms]:
+        yield f"the arms were {', '.join(names)}, and are now {', '.join(arm.name for arm in new.arms)}"
+    for was, arm in zip(old.arms, new.arms, strict=True):
+        if was.fingerprint(old.inputs) != arm.fingerprint(new.inputs):
+            yield f"the agent of the arm {arm.name}, or what is added to it, has changed"
+    for case in new.agent_cases:
+        if case.id not in cases:
+            yield f"case {case.id!r} is new"
+        before, now = contents(cases[case.id], old), contents(case, new)
+        yield from (f"{key} has changed in case {case.id!r}" for key in GIVEN if before[key] != now[key])
+        if cases[case.id].trigger_only and not case.trigger_only:
+            yield f"case {case.id!r} asked only whether the skill fires, so its agents were ended early"
+        for pattern in set(case.kept) - set(cases[case.id].kept):
+            sample = pattern.strip("/").replace("**/", "").replace("*", "x").replace("?", "x")
+            if TOOL_OUTPUT.search(sample) or is_ignored(harness.slots.template(case.checkout), sample):
+                yield f"git ignores {pattern.lstrip('/')}, so the submissions of case {case.id!r} do not hold it"
+
+
+def contents(case: AgentCase, plan: Plan) -> dict[str, object]:
+    """Its keys, with what each input holds in place of that input's name."""
+    inputs = {
+        key: name and plan.inputs[name].digest()
+        for key in ("files", "hidden", "solution")
+        for name in [getattr(case, key)]
+    }
+    keys: dict[str, object] = to_builtins(case)
+    return keys | inputs
+
+
+def checks_differ(old: Plan, new: Plan) -> set[str]:
+    """The cases whose commands must run again."""
+    before = {case.id: contents(case.as_checked(), old) for case in old.agent_cases}
+    return {case.id for case in new.agent_cases if contents(case.as_checked(), new) != before[case.id]}

@@ -1,0 +1,120 @@
+"""What a grader does: it turns a submission into one value, and a reason for it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import ClassVar, NamedTuple, Protocol
+
+from hydra.utils import get_class
+from msgspec import json
+
+from conf.schema import Block, GraderSpec, Text
+from pipelines.agents import Agent
+from pipelines.errors import InputError
+from pipelines.spec.conversion import convert
+from scorers.calls import ToolCall
+from scorers.metrics import JUDGE, Metric
+from scorers.result import GraderSummary
+from scorers.trial import Trial
+
+NAME = re.compile(r"\w[\w .-]{0,59}")
+TAKEN_NAMES = (*Trial.__struct_fields__, JUDGE.name)  # a grader becomes a column beside these
+
+
+class Grade(NamedTuple):
+    value: float | None  # True or False for a yes or no. None: the grader broke
+    reason: str
+
+
+class FileTarget(Block, frozen=True):
+    file: Text
+
+
+class Output(NamedTuple):
+    code: int
+    stdout: str  # its end
+    stderr: str
+
+
+class Submission(Protocol):
+    """What a trial left."""
+
+    def text(self, target: str | FileTarget) -> str:
+        """Its `answer`, `diff` or `transcript`, or the text of a file."""
+
+    def calls(self) -> Iterator[ToolCall]: ...
+
+    def find(self, pattern: str) -> list[str]:
+        """The paths in the final workspace that are this one, or match it."""
+
+    def read(self, path: str) -> bytes: ...
+
+    def run(self, command: str) -> Output:
+        """In the sandbox, after the checks. Only for a grader that has `commands`."""
+
+
+class Grader(Block, kw_only=True, frozen=True):
+    """A kind adds a field for each key of its YAML file. Whatever `grade` raises gives a missing value."""
+
+    asks_model: ClassVar[bool] = False
+    name: str
+    weight: float
+    required: bool
+
+    @property
+    def metric(self) -> Metric:
+        return Metric(self.name, "rate", "higher", f"rate of {self.name}", self.name, verb=f"met {self.name} in")
+
+    @property
+    def rule(self) -> str:
+        """What it asks, in words."""
+        return self.name
+
+    @property
+    def paths(self) -> Sequence[str]:
+        """Patterns for the files that it reads. They belong to the submission, even if git ignores them."""
+        return ()
+
+    @property
+    def commands(self) -> Sequence[str]:
+        """Those that it runs. The scripts that they reach are protected from the agent."""
+        return ()
+
+    def check(self, agents: Sequence[Agent]) -> None:
+        """Raise `InputError` unless it can grade the work of these agents."""
+
+    def grade(self, submission: Submission) -> Grade:
+        raise NotImplementedError
+
+
+def make_grader(spec: GraderSpec) -> Grader:
+    return _grader_of(json.encode(spec))
+
+
+@lru_cache(maxsize=4096)
+def _grader_of(encoded: bytes) -> Grader:
+    spec = json.decode(encoded, type=GraderSpec)
+    if not NAME.fullmatch(spec.name) or spec.name.lower() in TAKEN_NAMES:
+        why = "leverlab measures something of that name" if NAME.fullmatch(spec.name) else "it is no short, plain name"
+        raise InputError(f"a grader cannot be named {spec.name!r:.80}: {why}. Choose another, such as has-subject.")
+    kind: type[Grader] = get_class(spec._target_)
+    common = {"name": spec.name, "weight": spec.weight, "required": spec.required}
+    return convert(spec.options | common, kind, f"graders.{spec.name}")
+
+
+def summary_of(spec: GraderSpec) -> GraderSummary:
+    grader = make_grader(spec)
+    holds = grader.metric.is_rate  # a number neither holds nor fails
+    return GraderSummary(
+        metric=grader.metric,
+        kind=spec.kind,
+        rule=grader.rule,
+        weight=grader.weight * holds,
+        required=grader.required and holds,
+    )
+
+
+def anchored(pattern: str) -> str:
+    """As a `.gitignore` line. A plain name means the file at the root, and not every file of that name."""
+    pattern = pattern.removeprefix("./")
+    return pattern if re.search(r"[*?]", pattern) else "/" + re.sub(r"([\[\\])", r"\\\1", pattern.lstrip("/"))
