@@ -75,7 +75,7 @@ def result(stored: Document) -> Document:
 
 def judgement(stored: Document) -> Document:
     """Format 1 recorded a pair that the judge never saw as a tie."""
-    return stored | {"winner": None, "asked": False} if stored["reasons"] == [UNASKED_OF_1] else stored
+    return stored | {"asked": False} if stored["reasons"] == [UNASKED_OF_1] else stored
 
 
 def sweep(stored: Document) -> Document:
