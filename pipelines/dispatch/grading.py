@@ -17,11 +17,12 @@ from pipelines.graders.submitted import Lacking, Submitted, Target
 from pipelines.plan import AgentCase, Plan
 from pipelines.plan.arms import identity
 from pipelines.plan.grader import Grade
+from pipelines.results.publish import Stop
 from pipelines.store.experiment import Ruling, total
 from pipelines.system.redaction import Secrets
 from pipelines.trials import checkpoint
 from pipelines.trials.agent import AgentHarness
-from scorers.trial import Trial
+from scorers.trial import Trial, TrialKey
 
 TRIES = 3  # at an answer that can be read
 
@@ -52,6 +53,7 @@ class Grading:
         )
         self.rulings = {ruling.key: ruling for ruling in (*earlier, *self.experiment.rulings())}
         self.labels, self.has_score = material.label_pattern(self.plan), self.plan.has_score
+        self._untried: set[TrialKey] = set()  # by an earlier run
 
     @cached_property
     def secrets(self) -> Secrets:
@@ -59,8 +61,10 @@ class Grading:
 
     def finish(self, trial: Trial) -> Trial:
         """Of a run. Its agent was paid, so it is saved before a model is waited for."""
-        if self.plan.spec.grader and trial.folder:
-            checkpoint.save_ungraded(trial, self.experiment.trial_folders.of(trial.key))
+        folder = self.experiment.trial_folders.of(trial.key)
+        if self.plan.spec.grader and trial.folder and not checkpoint.load_ungraded(folder):
+            checkpoint.save_ungraded(trial, folder)
+            self._untried.add(trial.key)
         return self.graded(trial)
 
     def graded(self, trial: Trial) -> Trial:
@@ -95,6 +99,9 @@ class Grading:
             run = grader.answer(rubrics.question(task, waiting, texts, self.labels), rubrics.schema(waiting))
             costs.append(run.cost_usd)
             if run.status == "error":
+                # No more agents are paid until a resume. If it fails then too, the fault may be this trial's alone.
+                if trial.key in self._untried:
+                    self.dispatcher.halt(Stop("failure", run.detail or ""))
                 if self.dispatcher.halting.is_set():
                     raise Stopped
                 break

@@ -26,12 +26,15 @@ SCHEMAS: dict[str, type[schema.Block]] = {
     "task.cases.graders": schema.GraderSpec,
     "runner": schema.RunnerSpec,
 }
-FIELDS = [
-    (field.name, kind)
-    for block in SCHEMAS.values()
-    for field in msgspec.structs.fields(block)
-    for kind in (field.type, *get_args(field.type))
-]
+
+
+def fields_of(*blocks: type[schema.Block]) -> list[tuple[str, Any]]:
+    """Each key with its type, and with each member of that."""
+    fields = (field for block in blocks for field in msgspec.structs.fields(block))
+    return [(field.name, kind) for field in fields for kind in (field.type, *get_args(field.type))]
+
+
+FIELDS = fields_of(*SCHEMAS.values())
 FLAG_KEYS = {name for name, kind in FIELDS if kind is bool}
 LIST_KEYS = {name for name, kind in FIELDS if get_origin(kind) is tuple}
 FLAG_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -90,13 +93,15 @@ def convert(values: dict[str, Any], block: type[BlockType], name: str = "") -> B
         return msgspec.convert(values, block, strict=False)
     except msgspec.ValidationError as error:
         problem, _, at = str(error).partition(" - at `$")
-        raise InputError(complaint(problem, at.strip(".`"), values, name)) from None
+        raise InputError(complaint(problem, at.strip(".`"), values, name, fields_of(block))) from None
 
 
-def complaint(problem: str, at: str, values: Any, name: str) -> str:
+def complaint(problem: str, at: str, values: Any, name: str, own: Iterable[tuple[str, Any]] = ()) -> str:
     key = ".".join(filter(None, (name, at)))
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.S):
         known = SCHEMAS.get(re.sub(r"\[\d+\]", "", key), schema.AgentSpec).__struct_fields__
+        inner = (kind for field, kind in own if field == at and hasattr(kind, "__struct_fields__"))
+        known = next((kind.__struct_fields__ for kind in inner), known)
         return f"unknown key {'.'.join(filter(None, (key, unknown[1])))}. {suggestion(unknown[1], known)}"
     if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
         return f"{key} has no {missing[1]}. Add one."
@@ -104,8 +109,10 @@ def complaint(problem: str, at: str, values: Any, name: str) -> str:
         for step in re.findall(r"\w+", at):
             values = values[int(step) if step.isdigit() else step]
     if problem.startswith("Invalid enum value"):
-        words = [word for field, kind in FIELDS if field == key.rpartition(".")[2] for word in get_args(kind)]
-        return f"{key} cannot be {values!r}. {suggestion(values, [word for word in words if isinstance(word, str)])}"
+        words = [word for field, kind in (*FIELDS, *own) if field == key.rpartition(".")[2] for word in get_args(kind)]
+        return (
+            f"{key} cannot be {values!r}. {suggestion(values, dict.fromkeys(w for w in words if isinstance(w, str)))}"
+        )
     wanted = re.sub(r" \| null|, got .*", "", problem.removeprefix("Expected ")).replace(" | ", " or ")
     wanted = re.sub(r"\w+", lambda word: TYPE_WORDS.get(word[0], word[0]), wanted).replace("`", "")
     sweep = " To try several values, add -m." if isinstance(values, str) and "," in values else ""

@@ -16,7 +16,7 @@ from scorers.trial import Trial
 
 ANSWER_CHARACTERS = 2000  # in the record; the file has all of it
 RUNS_TESTS = re.compile(
-    r"(?:^|[;&|(]|\b(?:run|exec|npx|timeout \S+|-m)\s)\s*(?:\w+=\S*\s+)*(?:\S*/)?"
+    r"(?:^|[;&|(]|(?:\brun|\bexec|\bnpx|\btimeout \S+|\s-m)\s)\s*(?:\w+=\S*\s+)*(?:\S*/)?"
     r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec|ctest|node --test"
     r"|(?:cargo|go|npm|pnpm|yarn|bun|make|mvnw?|gradlew?|dotnet)(?: run| -\S+)* (?:test|nextest)"
     r"|python\S* manage\.py test)(?![\w.])",

@@ -2,11 +2,15 @@
 
 import json
 import random
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
+from msgspec.structs import replace
+
+from pipelines.store import Store
 from tests.benchmarks.measure import LEVERLAB
 from tests.lab import FIX, HAS_SKILL, PROJECT, commit, git, shell_agent, write
 
@@ -100,6 +104,26 @@ def instant_function(lab, watch):
     row("1,000 trials of a function", seconds, watch.python(lab.folder, EMPTY_TASKS, 1), "1,000 empty tasks", "2×")
 
 
+def regrading(lab, watch):
+    """The stored trials are copies of one real round."""
+    script, task = f"seq 300; {HELPED}", {"cases": cases(10)}
+    lab.spec(script, task=task)
+    watch.once(lab.folder, LEVERLAB, "run")
+    experiment, baseline = Store(lab.out).find("last"), watch.python(lab.folder, LIBRARIES)
+    first, folders = experiment.trials(), experiment.trial_folders
+    graders = [{"name": f"has-{n}", "kind": "match", "pattern": f"^{n}$"} for n in (1, 300, 301)]
+    graders[0]["target"] = "diff"
+    lab.spec(script, task=task | {"graders": graders})
+    for done, k in ((1, 50), (50, 500)):
+        copies = [replace(trial, trial=number) for trial in first for number in range(done + 1, k + 1)]
+        for copy in copies:
+            shutil.copytree(experiment.folder / copy.folder, folders.of(copy.key))
+        experiment.journal.append("attempts", *(replace(copy, folder=folders.name(copy.key)) for copy in copies))
+        seconds = watch.median(lab.folder, LEVERLAB, "regrade", experiment.id, runs=3 if k == 50 else 1)
+        work, target = f"`regrade`, {20 * k:,} trials, 3 `match` graders", "3×" * (k == 50)
+        row(work, seconds, baseline, "importing pingouin, DuckDB and Plotly", target)
+
+
 def every_lever(lab, watch):
     commit(lab.repo, PROJECT)
     write(lab.folder, {"rules.md": "Be careful."})
@@ -162,5 +186,5 @@ def every_command(lab, watch):
 
 BENCHMARKS = [
     *(start_up, real_repository, tiny_repository, ten_times_the_trials, many_workers, loud_trial, instant_function),
-    *(every_lever, every_command),
+    *(regrading, every_lever, every_command),
 ]

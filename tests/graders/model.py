@@ -19,7 +19,7 @@ SCRIPT = r"""
 
 
 def grader(lab):
-    """It settles a criterion of the form "It says WORD", and no other. While a file `down` exists, its service fails."""
+    """It settles a criterion of the form "It says WORD", and no other. It fails while a file `down` exists."""
     write(lab.folder, {"grader.py": SCRIPT})
     return {"kind": "command", "argv": [sys.executable, "-IS", str(lab.folder / "grader.py"), "{usage_file}"]}
 

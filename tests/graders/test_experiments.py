@@ -25,7 +25,9 @@ def test_a_prose_skill_gets_a_verdict_with_no_repository(lab):
     assert [means[name] for name in ("passed", "subject", "Hello", "words")] == [(0, 1), (0, 1), (1, 1), (1, 3)]
     assert len(questions(lab)) == 16 and result["spent_usd"] == 20 and means["cost_usd"] == (1, 1)
     assert not any("have no" in caution or "has no" in caution for caution in result["cautions"])
-    rows = lab.sql("SELECT DISTINCT value, reason, answer FROM grades JOIN trials USING (arm) WHERE grader = 'thanks'")
+    rows = lab.sql(
+        "SELECT DISTINCT grades.value, reason, answer FROM grades JOIN trials USING (arm) WHERE grader = 'thanks'"
+    )
     assert {tuple(row.values()) for row in rows} == {
         (0, "looked for thanks", "Hello"),
         (1, "looked for thanks", "Hello\nSubject: thanks"),
@@ -127,7 +129,10 @@ def test_required_graders_join_the_tests(lab):
     assert found == {"baseline": (True, False, "fail", 0.5), "careful": (True, True, "pass", 1)}
 
 
-FIRES = """grep -qs "$2" .agents/skills/*/SKILL.md && a=true || a=false; echo "{\\"activated\\": $a, \\"cost_usd\\": 1}" > $1"""
+FIRES = """
+    grep -qs "$2" .agents/skills/*/SKILL.md && fired=true || fired=false
+    printf '{"activated": %s, "cost_usd": 1}' $fired > $1
+"""
 TRIGGERS = [
     {"id": word, "prompt": word, "should_activate": wanted} for word, wanted in (("crash", True), ("bug", False))
 ]

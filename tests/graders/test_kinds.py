@@ -106,6 +106,7 @@ def test_a_pattern_that_runs_away_is_stopped_and_is_no_fail(tmp_path, work, monk
         ({"kind": "match"}, "pattern"),
         ({"kind": "match", "patern": "a"}, "Did you mean pattern?"),
         ({"kind": "match", "pattern": "a", "target": "reply"}, "answer"),
+        ({"kind": "match", "pattern": "a", "target": {"fil": "a"}}, "Did you mean file?"),
         ({"kind": "match", "pattern": "a", "min": 3, "max": 2}, "above its max"),
         ({"kind": "match", "pattern": "a", "min": 0}, "always holds"),
         ({"kind": "match", "pattern": "a", "name": "Passed"}, "cannot be named"),

@@ -116,7 +116,7 @@ def old_lab(offline_lab):
     lab.restore_version_1()
     (file,) = lab.out.glob("experiments/*stopped*/plan.json")
     plan = json.loads(file.read_text())
-    lab.spec(agent={"kind": "command", "argv": plan["spec"]["agent"]["argv"]})
+    lab.spec(agent={"kind": "command", "name": "scripted", "argv": plan["spec"]["agent"]["argv"]})
     file.write_text(file.read_text().replace(plan["cases"][0]["base"], commit(lab.repo, PROJECT)))
     return lab
 

@@ -53,5 +53,5 @@ def judgements_in(family: list[Experiment], plan: Plan) -> list[Judgement]:
         one for one in family if (its := one.plan()) and its.spec.judge and identity(its.spec.judge) == identity(judge)
     )
     cases = {case.id for case in plan.cases}
-    given = (one for experiment in alike for one in experiment.judgements() if one.asked and one.winner and one.case_id in cases)
-    return list({(one.case_id, one.candidate, one.trial): one for one in given}.values())
+    given = (one for experiment in alike for one in experiment.judgements() if one.asked and one.winner)
+    return list({(one.case_id, one.candidate, one.trial): one for one in given if one.case_id in cases}.values())
