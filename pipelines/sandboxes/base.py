@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from pipelines.system.supervisor import NOTHING, Finished, Supervisor
+from pipelines.system.supervisor import NOTHING, Condition, Finished, Supervisor
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,10 +53,18 @@ class Sandbox(ABC):
         stdout: Path,
         stderr: Path | None = None,
         stdin: Path = NOTHING,
+        until: Condition | None = None,
     ) -> Finished:
         wrapped, env = self.command(argv, policy)
         return supervisor.run(
-            wrapped, cwd=policy.workspace, env=env, timeout=timeout, stdout=stdout, stderr=stderr, stdin=stdin
+            wrapped,
+            cwd=policy.workspace,
+            env=env,
+            timeout=timeout,
+            stdout=stdout,
+            stderr=stderr,
+            stdin=stdin,
+            until=until,
         )
 
 

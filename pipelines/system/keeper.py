@@ -1,9 +1,10 @@
 """A small process that runs commands for leverlab, one at a time, and leaves none of their processes behind.
 
 It adopts orphans, so a child that detaches is still found. It ends them when the command ends, and when its
-standard input closes, which is how it learns that leverlab died. It runs as a script, also under a project's own
-Python (3.9 or later), so it uses the standard library alone. Inside a sandbox, its arguments are the path of
-`traces.py` and whether the sandbox is offline, and each reply says what the command left behind.
+standard input closes, which is how it learns that leverlab died. An empty line there ends only the running command.
+It runs as a script, also under a project's own Python (3.9 or later), so it uses the standard library alone. Inside
+a sandbox, its arguments are the path of `traces.py` and whether the sandbox is offline, and each reply says what the
+command left behind.
 """
 
 from __future__ import annotations
@@ -121,7 +122,7 @@ def run_script(script: CodeType, request: dict[str, Any], streams: list[int]) ->
 
 
 def wait(child: int, clock: Clock, deadline: float, watched: list[int]) -> int | str:
-    """The child's exit status; else "timeout", or "stopped" if our standard input is watched and closes."""
+    """The child's exit status; else "timeout", or "stopped" if our standard input is watched and can be read."""
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
         if (left := deadline - clock.seconds()) <= 0:
             return "timeout"
@@ -192,7 +193,7 @@ def main() -> None:
     for number in SIGNALS:
         signal.signal(number, note_signal)
     traces = watch_sandbox(*sys.argv[1:]) if sys.argv[1:] else dict
-    for line in sys.stdin.buffer:
+    for line in filter(bytes.strip, sys.stdin.buffer):
         try:
             reply = run(json.loads(line), wakeup) | traces()
         except (OSError, ValueError) as error:

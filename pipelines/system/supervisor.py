@@ -3,10 +3,11 @@
 import contextlib
 import json
 import os
+import selectors
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
@@ -18,8 +19,10 @@ from pipelines.errors import HarnessError, Stopped
 KEEPER = Path(__file__).with_name("keeper.py")
 TRACES = Path(__file__).with_name("traces.py")
 NOTHING = Path(os.devnull)
+WATCH_SECONDS = 0.02
 
 Keeper = subprocess.Popen[bytes]
+Condition = Callable[[], bool]
 
 
 class Finished(Struct, frozen=True):
@@ -27,13 +30,14 @@ class Finished(Struct, frozen=True):
     seconds: float  # less the pauses
     timed_out: bool = False
     stopped: bool = False  # `Supervisor.stop` ended it, or came first
+    cut_short: bool = False  # its `until` came true
     pauses: Sequence[Sequence[float]] = ()  # from and to, by `time.monotonic`: when nothing could run
     left_traces: bool = False  # in the sandbox of its keeper
     sought_network: bool = False  # which that sandbox lacks
 
     @property
     def ok(self) -> bool:
-        return self.code == 0 and not (self.timed_out or self.stopped)
+        return self.code == 0 and not (self.timed_out or self.stopped or self.cut_short)
 
     def unpaused(self, start: float, end: float) -> float:
         """The seconds between two readings of `time.monotonic` that the command took."""
@@ -62,11 +66,13 @@ class Supervisor:
         stdin: Path = NOTHING,
         python: str | None = None,
         keeper: Keeper | None = None,
+        until: Condition | None = None,
     ) -> Finished:
         """Append the command's output to the files; with no `stderr`, both streams go to `stdout`.
 
         With `python`, `argv` is a script and its arguments, run in a fork of that interpreter.
         `keeper` is one from `start_keeper`. With no `env`, the command has its keeper's.
+        `until` is asked again and again; once it is true, the command is ended as at a timeout.
         """
         paths = {"cwd": cwd, "stdin": stdin, "stdout": stdout, "stderr": stderr or stdout}
         request: dict[str, object] = {
@@ -83,10 +89,10 @@ class Supervisor:
             if not keeper:
                 idle[:] = [one for one in idle if one.poll() is None]
             keeper = idle.pop() if idle else self._start([python or sys.executable, "-B", str(KEEPER)])
-            assert keeper.stdin and keeper.stdout
-            with contextlib.suppress(BrokenPipeError):
-                keeper.stdin.write(json.dumps(request).encode() + b"\n")
-                keeper.stdin.flush()
+            send(keeper, json.dumps(request))
+        if until:
+            self._watch(keeper, until)
+        assert keeper.stdout
         if not (line := keeper.stdout.readline()):
             raise HarnessError(f"the process that watched {argv[0]} was killed")
         with self._lock:
@@ -94,6 +100,8 @@ class Supervisor:
         reply = json.loads(line)
         if "error" in reply:
             raise HarnessError(f"could not start {argv[0]}: {reply['error']}")
+        if reply["stopped"] and until and not self.stopping.is_set():
+            reply |= {"stopped": False, "cut_short": True}
         return Finished(**reply)
 
     def start_keeper(self, argv: Sequence[str], *, cwd: Path, env: Mapping[str, str], log: Path) -> Keeper:
@@ -130,6 +138,18 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _watch(self, keeper: Keeper, until: Condition) -> None:
+        """Returns when the keeper has a reply."""
+        assert keeper.stdout
+        is_met = False
+        with selectors.DefaultSelector() as replies:
+            replies.register(keeper.stdout, selectors.EVENT_READ)
+            while not replies.select(WATCH_SECONDS):
+                is_met = is_met or until()
+                with self._lock:
+                    if is_met and not self.stopping.is_set():
+                        send(keeper, "")  # each time, as the keeper misses one that it reads along with the request
+
     def _start(
         self,
         argv: Sequence[str],
@@ -149,6 +169,13 @@ class Supervisor:
         )
         self._keepers.append(keeper)
         return keeper
+
+
+def send(keeper: Keeper, line: str) -> None:
+    assert keeper.stdin
+    with contextlib.suppress(BrokenPipeError):
+        keeper.stdin.write(line.encode() + b"\n")
+        keeper.stdin.flush()
 
 
 def shell(command: str) -> list[str]:
