@@ -50,9 +50,11 @@ class Account(ABC):
     """One CLI's reader of its own events. Memory stays the same however many there are."""
 
     login_mend: ClassVar[str]
-    tools: ClassVar[dict[str, ToolKind]] = {}
+    tools: ClassVar[dict[str, ToolKind]] = {}  # those whose calls it shows
+    former_tools: ClassVar[dict[str, ToolKind]] = {}  # only in the output of older versions
     mcp_tool: ClassVar[str] = "mcp_"  # a pattern for the start of such a tool's name
     retry_sign: ClassVar[str | None] = None  # what the CLI logs to stderr before it waits for the service
+    reports_usage_first: ClassVar[bool] = False  # as a turn starts, not as it finishes
 
     def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
         self.skill_names = skill_names
@@ -61,6 +63,7 @@ class Account(ABC):
         self.outage: str | None = None  # a failure of the service that the CLI is still retrying
         self.reply = ""
         self.turns = 0
+        self.finished_turns = 0  # those whose tools have all answered
         self.activated = False
         self.skill_loaded: bool | None = None
         self.denied: list[str] = []
@@ -72,6 +75,12 @@ class Account(ABC):
     @abstractmethod
     def take(self, event: Json) -> None: ...
 
+    def take_record(self, event: Json) -> None:  # noqa: B027
+        """A line of the file that has its turns, for a CLI whose events do not."""
+
+    def take_end(self) -> None:  # noqa: B027
+        """After the last event, tell what was left unfinished."""
+
     def conclude(self, code: int, stderr: str) -> None:  # noqa: B027
         """For a CLI whose exit status or stderr says more than its events."""
 
@@ -81,16 +90,21 @@ class Account(ABC):
 
     def narrate(self, stdout: Path) -> Iterator[str | ToolCall]:
         for event in events(stdout):
-            self.started = True
-            self.take(event)
-            yield from self._story
-            self._story.clear()
+            yield from self.follow(event)
+        self.take_end()
+        yield from self._story
+
+    def follow(self, event: Json) -> list[str | ToolCall]:
+        self.started = True
+        self.take(event)
+        story, self._story = self._story, []
+        return story
 
     def tell(self, label: str, text: object) -> None:
         self._story.append(f"[{label}] {str(text).rstrip()}\n\n")
 
     def call(self, tool: str, arguments: Json) -> None:
-        kind = self.tools.get(tool, "mcp" if re.match(self.mcp_tool, tool) else "other")
+        kind = (self.former_tools | self.tools).get(tool, "mcp" if re.match(self.mcp_tool, tool) else "other")
         self._story.extend(typed(kind, tool, arguments))
 
     def say(self, text: str) -> None:
@@ -175,6 +189,9 @@ class Account(ABC):
         )
 
     def _ending(self, finished: Finished, stdout: Path, stderr: Path) -> Ending:
+        if finished.cut_short:  # it had not failed by then, and what it says of being ended is no failure
+            outcome = "once the skill had fired" if self.activated else f"after {self.turns} turns without the skill"
+            return Ending("completed", f"ended {outcome}, as the case asks only whether it fires")
         complaints = tail(stderr, 8000) if stderr.exists() else ""
         if finished.timed_out or finished.stopped:
             retries = re.findall(self.retry_sign, complaints) if self.retry_sign else []

@@ -1,7 +1,7 @@
 """What every kind of agent is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,12 +13,13 @@ from pipelines.errors import InputError
 from pipelines.sandboxes import Policy, Sandbox
 from pipelines.system.environment import user_environment
 from pipelines.system.redaction import secret_values
-from pipelines.system.supervisor import NOTHING, Finished, Supervisor
+from pipelines.system.supervisor import NOTHING, Condition, Finished, Supervisor, tail
 from scorers.calls import ToolCall
 from scorers.layout import STDERR_FILE, STDOUT_FILE
 from scorers.trial import Status
 
 OPT_OUT = "To run the agent unconfined, set agent.sandbox=false."
+MAX_REPLY_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,16 @@ class Attempt:
             workspace=self.workspace, scratch=self.scratch, env=env, unreadable=self.unreadable, project=self.project
         )
 
-    def launch(self, sandbox: Sandbox, argv: Sequence[str], policy: Policy, stdin: Path = NOTHING) -> Finished:
+    def launch(
+        self,
+        sandbox: Sandbox,
+        argv: Sequence[str],
+        policy: Policy,
+        stdin: Path = NOTHING,
+        until: Condition | None = None,
+    ) -> Finished:
         streams = {"stdin": stdin, "stdout": self.stdout, "stderr": self.stderr}
-        return sandbox.run(argv, policy, self.supervisor, timeout=self.timeout, **streams)
+        return sandbox.run(argv, policy, self.supervisor, timeout=self.timeout, until=until, **streams)
 
     @property
     def stdout(self) -> Path:
@@ -64,7 +72,7 @@ class AgentRun(Struct, kw_only=True):
     seconds: float
     detail: str | None = None
     retry: bool = True  # False where trying again now cannot help (a login, a subscription limit): the run ends
-    reply: str = ""  # the agent's last words
+    reply: str = ""  # the main agent's last words
     cost_usd: float | None = None
     cost_estimated: bool = False
     input_tokens: int | None = None
@@ -103,6 +111,19 @@ class Agent(ABC):
     def sandbox(self) -> Sandbox | None:
         """The one of leverlab's that holds its commands."""
         return None
+
+    @property
+    def tool_names(self) -> Collection[str]:
+        """The kinds, and its own names, of the tools that it `shows`. MCP servers' tools are not among them."""
+        return ()
+
+    def shows(self, tool: str) -> bool:
+        """Whether it has this tool, or one of this kind, and its calls of it reach the events file."""
+        return tool in self.tool_names
+
+    def answer_in(self, stdout: Path) -> str:
+        """The `reply` of the run that left this raw output."""
+        return tail(stdout, MAX_REPLY_BYTES)
 
     @property
     def user_env(self) -> dict[str, str]:

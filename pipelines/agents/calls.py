@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import get_args
 
 from pipelines.agents.events import Json
 from scorers.calls import ToolCall, ToolKind
@@ -23,7 +24,7 @@ PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.M)
 
 def tool_kinds(**names: str) -> dict[str, ToolKind]:
     """From each kind's tools, as words, to each tool's kind."""
-    return {name: kind for kind in SUBJECTS for name in names.get(kind, "").split()}
+    return {name: kind for kind in get_args(ToolKind) for name in names.get(kind, "").split()}
 
 
 def typed(kind: ToolKind, tool: str, arguments: Json) -> Iterator[ToolCall]:

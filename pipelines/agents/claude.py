@@ -1,5 +1,6 @@
 """Claude Code, through `claude -p`."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -39,14 +40,19 @@ PARENT_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".cl
 class ClaudeAccount(Account):
     login_mend = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
     tools = tool_kinds(
-        shell="Bash Monitor PowerShell",
+        shell="Bash Monitor",
         read="Read",
-        edit="Edit Write MultiEdit NotebookEdit",
+        edit="Edit Write NotebookEdit",
         search="Grep Glob",
         web="WebFetch WebSearch",
         skill="Skill",
-        subagent="Agent Task",
+        subagent="Agent",
+        other="CronCreate CronDelete CronList ExitWorktree ReportFindings ScheduleWakeup TaskCreate TaskGet TaskList "
+        "TaskStop TaskUpdate ToolSearch Workflow",
     )
+    former_tools = tool_kinds(shell="PowerShell", edit="MultiEdit", subagent="Task")
+    mcp_tool = "mcp__"
+    reports_usage_first = True
     error_code = ""
     resets = ""
 
@@ -82,7 +88,8 @@ class ClaudeAccount(Account):
         self.outage = self.ending = None
         if message["id"].text != self.last_response.get(main):  # each block of one response repeats its usage
             self.last_response[main] = message["id"].text
-            self.turns += main
+            if main:  # a tool may answer while the response still streams, so only the next one marks a turn's end
+                self.finished_turns, self.turns = self.turns, self.turns + 1
             usage = message["usage"]
             read, written = usage["cache_read_input_tokens"].count, usage["cache_creation_input_tokens"].count
             sent, output = usage["input_tokens"].count + read + written, usage["output_tokens"].count
@@ -90,8 +97,10 @@ class ClaudeAccount(Account):
         if main and not message["model"].text.startswith("<"):
             self.model = message["model"].text or self.model
         for block in message["content"]:
-            if block["type"].text == "text":
+            if block["type"].text == "text" and main:
                 self.say(block["text"].text)
+            elif block["type"].text == "text":
+                self.tell("subagent", block["text"])
             elif block["type"].text == "tool_use":
                 self.tell(block["name"].text, block["input"])
                 self.call(block["name"].text, block["input"])
@@ -109,7 +118,8 @@ class ClaudeAccount(Account):
 
     def take_totals(self, result: Json) -> None:
         """These are cumulative, and unlike `usage` they include subagents."""
-        self.forget_spending()
+        if result["modelUsage"]:  # empty when it was ended during its first response
+            self.forget_spending()
         for model, usage in result["modelUsage"].items():
             read, written = usage["cacheReadInputTokens"].count, usage["cacheCreationInputTokens"].count
             tokens = Tokens(
@@ -184,6 +194,13 @@ class Claude(HeadlessCli):
         }
         kept = settings.only("model", "apiKeyHelper", "awsCredentialExport")
         return Json({"env": env, "settings": kept, "state": state.only("primaryApiKey", "oauthAccount")})
+
+    def lacks(self, tool: str) -> bool:
+        """It has search tools and MCP servers only where an argument asks for them."""
+        arguments = " ".join(self.spec.args)
+        if self.account.tools.get(tool) == "search":
+            return not re.search(r"--(allowed-?)?tools\b((?! --).)*\b(Grep|Glob)\b", arguments, re.I)
+        return "--mcp-config" not in arguments if tool == "mcp" else super().lacks(tool)
 
     def check_access(self, *, needs_cost: bool) -> None:
         if Json.parse(self.probe("auth", "status"))["loggedIn"].value is False and not self.spec.args:

@@ -59,6 +59,22 @@ def tokens(usage: Json) -> Tokens:
     )
 
 
+def new_total(record: Json, total: Tokens) -> Tokens | None:
+    """A rollout's running total, where it has grown. That marks the end of a turn: one response and its tools."""
+    usage = record["payload"]["info"]["total_token_usage"]
+    return tokens(usage) if usage and tokens(usage) != total else None
+
+
+def rollouts(attempt: Attempt) -> list[Path]:
+    """Named by when they began, so the main agent's is first."""
+    return sorted((attempt.scratch / "codex/sessions").glob("*/*/*/rollout-*.jsonl"))
+
+
+def is_search(item: Json) -> bool:
+    """Its query is known only at its end. Any other call is told as it starts."""
+    return item["type"].text == "web_search"
+
+
 def unwrapped(command: str) -> str:
     """What the model wrote, out of `bash -lc '…'`."""
     with suppress(ValueError):
@@ -69,16 +85,32 @@ def unwrapped(command: str) -> str:
 
 class CodexAccount(Account):
     login_mend = 'Run `codex login` (with cli_auth_credentials_store = "file"), or set CODEX_API_KEY.'
-    tools = tool_kinds(shell="exec_command", edit="apply_patch", web="web_search", subagent="spawn_agent")
+    tools = tool_kinds(
+        shell="exec_command",
+        edit="apply_patch",
+        web="web_search",
+        subagent="spawn_agent",
+        other="wait send_input close_agent",
+    )
+    mcp_tool = "mcp__"
+
+    def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
+        super().__init__(skill_names)
+        self.running: dict[str, Json] = {}
+        self.recorded = Tokens()
 
     def take(self, event: Json) -> None:
         match event["type"].text:
             case "item.started":
                 self.outage = None
+                self.running[event["item"]["id"].text] = event["item"]
+                if not is_search(event["item"]):
+                    self.take_call(event["item"])
             case "item.completed":
                 self.outage = None
                 self.take_item(event["item"])
-                self.take_call(event["item"])
+                if not self.running.pop(event["item"]["id"].text, None) or is_search(event["item"]):
+                    self.take_call(event["item"])
             case "error":
                 self.outage = event["message"].text
             case "turn.completed":
@@ -88,6 +120,17 @@ class CodexAccount(Account):
                 message = event["error"]["message"].text
                 status = re.search(r"status:? (\d{3})\b", message)
                 self.fail(message, int(status[1]) if status else 0)
+
+    def take_record(self, event: Json) -> None:
+        if total := new_total(event, self.recorded):
+            self.recorded = total
+            self.finished_turns += 1
+
+    def take_end(self) -> None:
+        for item in self.running.values():
+            self.tell("unfinished", item["command"] or item)
+            if is_search(item):
+                self.take_call(item)
 
     def take_call(self, item: Json) -> None:
         """Its events name kinds of item, where the others name the tool that the model called."""
@@ -218,13 +261,15 @@ class Codex(HeadlessCli):
         paths = {":root": "read"} | dict.fromkeys(denied, "none") | dict.fromkeys(usable, "write")
         return {"filesystem": paths, "network": {"enabled": self.spec.network}}
 
+    def turn_record(self, attempt: Attempt) -> Path | None:
+        return next(iter(rollouts(attempt)), None)
+
     def read_records(self, attempt: Attempt, account: Account) -> None:
         """Its rollouts have the model, the skills offered, and each request's usage even when the run was cut off."""
-        rollouts = sorted((attempt.scratch / "codex/sessions").glob("*/*/*/rollout-*.jsonl"))
-        if rollouts:
+        if files := rollouts(attempt):
             account.forget_spending()
             account.skill_loaded = False
-        for rollout in rollouts:
+        for rollout in files:
             main, model, total = True, account.model, Tokens()
             for event in events(rollout):
                 payload = event["payload"]
@@ -236,7 +281,7 @@ class Codex(HeadlessCli):
                     account.model = model if main else account.model
                 elif payload["role"].text == "developer":
                     account.skill_loaded = account.skill_loaded or account.names_skill(payload["content"])
-                elif (usage := payload["info"]["total_token_usage"]) and tokens(usage) != total:
-                    total = tokens(usage)
+                elif grown := new_total(event, total):
+                    total = grown
                     account.turns += main
                     account.spend(model, tokens(payload["info"]["last_token_usage"]))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 
 import msgspec
 
-from pipelines.agents.base import Agent, AgentRun, Attempt
+from pipelines.agents.base import MAX_REPLY_BYTES, Agent, AgentRun, Attempt
 from pipelines.errors import InputError
 from pipelines.sandboxes import Policy, Sandbox, Unconfined, machine_sandbox
 from pipelines.sandboxes.lookups import is_file
@@ -22,7 +22,6 @@ SERVICE_FAILED = 75  # EX_TEMPFAIL
 PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|model|usage_file)\}")
 SCRIPT = re.compile(r"/[^\n{}]+\.(py|sh|js|mjs|ts|rb)")
 USAGE_FILE = "usage.json"
-MAX_REPLY_BYTES = 1 << 20
 Amount = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
 
@@ -122,7 +121,7 @@ class Command(Agent):
             status=status,
             seconds=done.seconds,
             detail=detail or complaint,
-            reply=tail(attempt.stdout, MAX_REPLY_BYTES),
+            reply=self.answer_in(attempt.stdout),
             **msgspec.structs.asdict(usage),
         )
 

@@ -78,18 +78,35 @@ class Json:
             yield from item.leaves(key)
 
 
+class GrowingFile:
+    """Each reading goes on from where the last one ended."""
+
+    def __init__(self, file: Path) -> None:
+        self.file, self.position, self.overlong = file, 0, False
+
+    def new_lines(self, *, is_whole: bool = False) -> Iterator[str]:
+        """Leaves out a line too long to hold, and a link or pipe that an agent put in the file's place."""
+        if self.file.is_symlink() or not self.file.is_file():
+            return
+        with self.file.open("rb") as reader:
+            reader.seek(self.position)
+            while piece := reader.readline(LONGEST_LINE):
+                ended = piece.endswith(b"\n")
+                cut = len(piece) == LONGEST_LINE and not ended
+                if not (ended or cut or is_whole):
+                    return  # the rest of it is still to be written
+                self.position += len(piece)
+                was_cut, self.overlong = self.overlong, cut
+                if not (was_cut or cut):
+                    yield piece.decode(errors="replace")
+
+    def new_events(self, *, is_whole: bool = False) -> Iterator[Json]:
+        return filter(None, (Json.parse(line) for line in self.new_lines(is_whole=is_whole) if line.startswith("{")))
+
+
 def lines(file: Path) -> Iterator[str]:
-    """Leaves out a line too long to hold, and a link or pipe that an agent put in the file's place."""
-    if file.is_symlink() or not file.is_file():
-        return
-    with file.open("rb") as reader:
-        overlong = False
-        while piece := reader.readline(LONGEST_LINE):
-            cut = len(piece) == LONGEST_LINE and not piece.endswith(b"\n")
-            if not (overlong or cut):
-                yield piece.decode(errors="replace")
-            overlong = cut
+    return GrowingFile(file).new_lines(is_whole=True)
 
 
 def events(file: Path) -> Iterator[Json]:
-    return filter(None, (Json.parse(line) for line in lines(file) if line.startswith("{")))
+    return GrowingFile(file).new_events(is_whole=True)

@@ -33,12 +33,16 @@ class GeminiAccount(Account):
     retry_sign = r"Attempt \d+ failed.*"
     tools = tool_kinds(
         shell="run_shell_command",
-        read="read_file read_many_files",
+        read="read_file",
         edit="replace write_file",
-        search="grep_search search_file_content glob list_directory",
+        search="grep_search glob list_directory",
         web="google_web_search web_fetch",
         skill="activate_skill",
-        subagent="invoke_agent codebase_investigator generalist cli_help",
+        subagent="invoke_agent",
+        other="enter_plan_mode list_background_processes read_background_output update_topic write_todos",
+    )
+    former_tools = tool_kinds(
+        read="read_many_files", search="search_file_content", subagent="codebase_investigator generalist cli_help"
     )
     speaking = False
     error = ""
@@ -66,11 +70,16 @@ class GeminiAccount(Account):
                 self.tell(event["tool_name"].text, event["parameters"])
                 self.call(event["tool_name"].text, event["parameters"])
             case "tool_result":
+                self.finished_turns = self.turns  # it prints a turn's results together
                 self.take_tool_result(event, self.calls.pop(event["tool_id"].text, Json()))
             case "error":
                 self.error = event["message"].text
             case "result":
                 self.take_result(event)
+
+    def take_end(self) -> None:
+        if self.speaking:
+            self.tell("agent", self.reply)
 
     def take_tool_result(self, result: Json, call: Json) -> None:
         succeeded = result["status"].text == "success"

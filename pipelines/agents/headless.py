@@ -5,7 +5,7 @@ import shutil
 import sys
 import threading
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -25,11 +25,12 @@ from pipelines.agents.launching import (
     write,
 )
 from pipelines.agents.pricing import is_priced
+from pipelines.agents.triggering import TriggerWatch
 from pipelines.errors import HarnessError, InputError
 from pipelines.sandboxes import LOGIN_FOLDER, Bubblewrap, Policy, Sandbox, Unconfined, places
 from pipelines.sandboxes.bridged import SETTINGS_FOLDER, Bridged, private_folder
 from pipelines.system.redaction import is_credential
-from pipelines.system.supervisor import Finished, Supervisor, tail
+from pipelines.system.supervisor import Condition, Finished, Supervisor, tail
 from scorers.calls import ToolCall
 
 LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
@@ -73,6 +74,29 @@ class HeadlessCli(Agent):
 
     def read_records(self, attempt: Attempt, account: Account) -> None:
         """Add what the CLI keeps in its home but leaves out of its events."""
+
+    def turn_record(self, attempt: Attempt) -> Path | None:
+        """The file, once it exists, whose lines go to `Account.take_record`."""
+        return None
+
+    def lacks(self, tool: str) -> bool:
+        """Whether its settings leave out this one of `Account.tools`, or with "mcp" all MCP servers."""
+        return self.account.tools.get(tool) == "web" and not self.spec.network
+
+    @property
+    def tool_names(self) -> Collection[str]:
+        tools = {name: kind for name, kind in self.account.tools.items() if not self.lacks(name)}
+        # Any of them can open a skill's text.
+        return sorted({*tools, *tools.values(), "skill", *([] if self.lacks("mcp") else ["mcp"])})
+
+    def shows(self, tool: str) -> bool:
+        is_own = tool in self.account.tools or tool in self.account.former_tools
+        return super().shows(tool if is_own or not re.match(self.account.mcp_tool, tool) else "mcp")
+
+    def answer_in(self, stdout: Path) -> str:
+        account = self.account()
+        account.read(stdout)
+        return account.reply
 
     def login_settings(self) -> Json:
         """What is carried over from the user's settings to reach their provider."""
@@ -199,15 +223,23 @@ class HeadlessCli(Agent):
     def transcript(self, stdout: Path) -> Iterator[str | ToolCall]:
         return self.account().narrate(stdout)
 
-    def _work(self, attempt: Attempt, schema: Schema | None) -> AgentRun:
-        account = self.account(self._install(attempt.skill, attempt))
+    def _new_account(self, attempt: Attempt, skill_names: frozenset[str]) -> Account:
+        account = self.account(skill_names)
         account.model = self.spec.model
         if self.skill_mention:
             for name in re.findall(self.skill_mention, attempt.prompt):
                 account.use_skill(name)
+        return account
+
+    def _work(self, attempt: Attempt, schema: Schema | None) -> AgentRun:
+        skill_names, until = self._install(attempt.skill, attempt), None
+        if attempt.trigger_only and schema is None:
+            watched = self._new_account(attempt, skill_names)
+            until = TriggerWatch(watched, attempt.stdout, lambda: self.turn_record(attempt)).is_settled
         launch = self.configure(attempt, schema)
         hint = f"\n\n{ANSWER_AS_JSON}\n{Json(schema)}" if schema is not None and not self.takes_schema else ""
-        finished = self._launch(attempt, launch, attempt.prompt + hint)
+        finished = self._launch(attempt, launch, attempt.prompt + hint, until)
+        account = self._new_account(attempt, skill_names)
         account.read(attempt.stdout)
         self.read_records(attempt, account)
         if account.started and not (account.version or finished.stopped):
@@ -242,10 +274,10 @@ class HeadlessCli(Agent):
             mentioned=[*self.spec.args, *self.spec.env.values()],
         )
 
-    def _launch(self, attempt: Attempt, launch: Launch, prompt: str = "") -> Finished:
+    def _launch(self, attempt: Attempt, launch: Launch, prompt: str = "", until: Condition | None = None) -> Finished:
         argv, env = [str(self.program), *launch.args], self._environment(attempt) | launch.env
         stdin = write(attempt.scratch / "prompt", prompt)
         if self.confined:
             sandbox = Bridged(env, self.login_files, self.named_files())
-            return attempt.launch(sandbox, argv, self._policy(attempt), stdin)
-        return attempt.launch(Unconfined(), argv, attempt.policy(env), stdin)
+            return attempt.launch(sandbox, argv, self._policy(attempt), stdin, until)
+        return attempt.launch(Unconfined(), argv, attempt.policy(env), stdin, until)

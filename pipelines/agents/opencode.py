@@ -27,10 +27,12 @@ ENDINGS = {
     "stop": COMPLETED,
 }
 IMPLIED_STATUS = {"ProviderAuthError": 401, "ContextOverflowError": 413}
-MESSAGES = """
-    select message.data, session.parent_id is null, session.version
-    from message join session on session.id = message.session_id order by message.id
+PARTS = """
+    select part.data, json_extract(message.data, '$.modelID'), session.parent_id is null, session.version
+    from part join message on message.id = part.message_id join session on session.id = message.session_id
+    order by part.id
 """
+PATCHING_MODEL = re.compile(r"(?!.*(oss|gpt-4)).*gpt-")  # which gets apply_patch in place of edit and write
 
 
 def spend(account: Account, model: str | None, step: Json) -> None:
@@ -42,18 +44,26 @@ def spend(account: Account, model: str | None, step: Json) -> None:
         account.spend(model, used, cost=step["cost"].number or None)  # it reports 0 where it knows no price
 
 
+def print_call(part: Json, stdout: Path) -> None:
+    """OpenCode prints a call only when it ends, so this adds the event for one that was cut off."""
+    with stdout.open("a", encoding="utf-8") as output:
+        output.write(f"\n{Json({'type': 'tool_use', 'part': part.value})}\n")
+
+
 class OpenCodeAccount(Account):
     login_mend = "Run `opencode auth login`, or set the provider's API key."
     retry_sign = r"stream error.*?(error\.error=.*)"
     tools = tool_kinds(
         shell="bash",
         read="read",
-        edit="edit write multiedit patch apply_patch",
-        search="grep glob list",
-        web="webfetch websearch codesearch",
+        edit="edit write apply_patch",
+        search="grep glob",
+        web="webfetch websearch",
         skill="skill",
         subagent="task",
+        other="todowrite",
     )
+    former_tools = tool_kinds(edit="multiedit patch", search="list", web="codesearch")
     mcp_tool = r"(?!plan_)[^_]+_"  # SERVER_TOOL
 
     def take(self, event: Json) -> None:
@@ -66,7 +76,7 @@ class OpenCodeAccount(Account):
             case "tool_use":
                 self.take_call(part["tool"].text, part["state"])
             case "step_finish":
-                self.turns += 1
+                self.finished_turns = self.turns = self.turns + 1
                 spend(self, self.model, part)
                 self.ending = ENDINGS.get(part["reason"].text)
             case "error":
@@ -75,6 +85,8 @@ class OpenCodeAccount(Account):
     def take_call(self, tool: str, state: Json) -> None:
         self.tell(tool, state["input"])
         self.call(tool, state["input"])
+        if state["status"].text == "running":
+            return
         self.hear(state["error"] or state["output"], failed=bool(state["error"]))
         if DENIAL.match(state["error"].text):
             self.deny(tool, state["input"])
@@ -121,9 +133,17 @@ class OpenCode(HeadlessCli):
         sources = [*map(Json.load_settings, files), Json.parse(self.user_env.get("OPENCODE_CONFIG_CONTENT", ""))]
         return Json({key: value for source in sources for key, value in source.only(*PROVIDER_SETTINGS).items()})
 
+    @property
+    def model(self) -> str:
+        return self.spec.model or self.login_settings()["model"].text
+
+    def lacks(self, tool: str) -> bool:
+        if self.account.tools.get(tool) == "edit":
+            return (tool == "apply_patch") != bool(PATCHING_MODEL.match(self.model.partition("/")[2]))
+        return super().lacks(tool)
+
     def check_access(self, *, needs_cost: bool) -> None:
-        model = self.spec.model or self.login_settings()["model"].text
-        if not model:
+        if not (model := self.model):
             raise InputError("opencode would pick a model by itself. Set agent.model to one from `opencode models`.")
         listing = re.split(r"^(\S+/\S+)$", self.probe("models", "--verbose"), flags=re.M)
         models = dict(zip(listing[1::2], listing[2::2], strict=True))
@@ -167,17 +187,19 @@ class OpenCode(HeadlessCli):
         return Launch([*args, "--log-level=ERROR", *option("--model", self.spec.model), *self.spec.args], env)
 
     def read_records(self, attempt: Attempt, account: Account) -> None:
-        """Its database has the model, and the requests of subagents."""
+        """Its database has the model, the requests of subagents, and the calls that never ended."""
         database = attempt.scratch / "opencode/sessions.db"
         if database.is_file() and not database.is_symlink():
             with suppress(sqlite3.Error), closing(sqlite3.connect(database)) as connection:
-                rows = connection.execute(MESSAGES)
+                rows = connection.execute(PARTS)
                 account.forget_spending()
-                for text, main, version in rows:
-                    message = Json.parse(str(text))
+                for text, model, main, version in rows:
+                    part, model = Json.parse(str(text)), Json(model).text
                     account.version = str(version)
-                    account.model = (main and message["modelID"].text) or account.model
-                    spend(account, message["modelID"].text, message)
+                    account.model = (main and model) or account.model
+                    spend(account, model, part)
+                    if main and part["state"]["status"].text == "running":
+                        print_call(part, attempt.stdout)
         if attempt.skill and account.started and not (account.activated or attempt.supervisor.stopping.is_set()):
             with suppress(InputError):
                 account.skill_loaded = not account.skill_names.isdisjoint(self.offered_skills(attempt.skill))

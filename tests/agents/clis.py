@@ -72,6 +72,15 @@ class Claude(Cli):
     def activate(self, folder):
         return {"tool": "Skill", "input": {"skill": folder.name}}
 
+    def search(self, pattern):
+        return {"tool": "Grep", "input": {"pattern": pattern}}
+
+    def edit(self, path):
+        return {"tool": "Edit", "input": {"file_path": str(path), "old_string": "written", "new_string": "edited"}}
+
+    def delegate(self, prompt):
+        return {"tool": "Agent", "input": {"description": "a part", "prompt": prompt}}
+
     def answer(self, value):
         return [{"tool": "StructuredOutput", "input": value}, {"text": ""}]
 
@@ -98,6 +107,14 @@ class Codex(Cli):
     def activate(self, folder):
         return self.read(folder / "SKILL.md")
 
+    def edit(self, path):
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-written\n+edited\n*** End Patch"
+        return {"tool": "apply_patch", "input": patch}
+
+    def delegate(self, prompt):
+        arguments = {"message": prompt, "task_name": "part", "fork_turns": "none"}
+        return {"tool": "spawn_agent", "namespace": "collaboration", "input": arguments}
+
     def answer(self, value):
         return [{"text": json.dumps(value)}]
 
@@ -121,6 +138,16 @@ class Gemini(Cli):
 
     def activate(self, folder):
         return {"tool": "activate_skill", "input": {"name": folder.name}}
+
+    def search(self, pattern):
+        return {"tool": "grep_search", "input": {"pattern": pattern}}
+
+    def edit(self, path):
+        change = {"instruction": "edit it", "old_string": "written", "new_string": "edited"}
+        return {"tool": "replace", "input": {"file_path": str(path), **change}}
+
+    def delegate(self, prompt):
+        return {"tool": "invoke_agent", "input": {"agent_name": "generalist", "prompt": prompt}}
 
     def answer(self, value):
         return [{"text": f"```json\n{json.dumps(value)}\n```"}]
@@ -148,6 +175,15 @@ class OpenCode(Cli):
 
     def activate(self, folder):
         return {"tool": "skill", "input": {"name": folder.name}}
+
+    def search(self, pattern):
+        return {"tool": "grep", "input": {"pattern": pattern}}
+
+    def edit(self, path):
+        return {"tool": "edit", "input": {"filePath": str(path), "oldString": "written", "newString": "edited"}}
+
+    def delegate(self, prompt):
+        return {"tool": "task", "input": {"description": "a part", "prompt": prompt, "subagent_type": "general"}}
 
 
 CLIS = CLAUDE, CODEX, GEMINI, OPENCODE = Claude(), Codex(), Gemini(), OpenCode()

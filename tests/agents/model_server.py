@@ -4,7 +4,8 @@ It speaks Anthropic Messages, OpenAI Responses and Gemini, by the request's path
 function from the request's text to such a list:
 
     {"text": "done"}                                 an answer; "stop" overrides the reason for stopping
-    {"tool": "Bash", "input": {"command": "ls"}}     a tool call; a string input is a Responses custom call
+    {"tool": "Bash", "input": {"command": "ls"}}     a tool call; a string input is a Responses custom call, and
+                                                     "namespace" names the group of a Responses tool
     {"status": 429, "headers": {...}, "body": ...}   an HTTP error
     {"hang": True}                                   no answer until the server closes
 
@@ -127,6 +128,7 @@ def openai_reply(step, n, model):
         )
     if "tool" in step:
         call = {"id": new_id("fc"), "call_id": new_id("call"), "name": step["tool"]}
+        call |= {"namespace": step["namespace"]} if "namespace" in step else {}
         if isinstance(step["input"], str):
             items.append({**call, "type": "custom_tool_call", "input": step["input"]})
         else:

@@ -116,7 +116,7 @@ def test_words_in_the_answer_do_not_decide(kind, tmp_path):
     stdout.write_text((TRANSCRIPTS / kind / "success_edit.jsonl").read_text().replace("Fixed add().", alarming))
     run = replay(kind, "success_edit", stdout)
     assert (run.status, run.reply) == ("completed", alarming)
-    story = "".join(ACCOUNTS[kind]().narrate(stdout))
+    story = "".join(piece for piece in ACCOUNTS[kind]().narrate(stdout) if isinstance(piece, str))
     assert story.index("Fixing the sign.") < story.index("import calc") < story.index(f"[agent] {alarming}")
 
 
@@ -156,4 +156,4 @@ def test_events_of_any_shape_give_a_run_that_can_be_stored(recording, random, tm
     run = replay(kind, name, stdout)
     assert msgspec.json.decode(msgspec.json.encode(run), type=type(run)) == run
     assert run.cost_usd is None or 0 <= run.cost_usd < float("inf")
-    assert isinstance("".join(ACCOUNTS[kind]().narrate(stdout)).encode(), bytes)
+    assert isinstance(msgspec.json.encode(list(ACCOUNTS[kind]().narrate(stdout))), bytes)
