@@ -30,7 +30,7 @@ def next_round(design: Design, trials: "DataFrame") -> list[tuple[str, str]]:
 def owed(tally: Tally) -> Flags:
     """By arm and case, whether another trial is due."""
     design, attempts = tally.design, tally.count()
-    wanted = (attempts < design.k) & (not design.traits.imported)
+    wanted = (attempts < design.k) & (not design.traits.imported and not design.closed)
     if design.stop == "early" and wanted.any():
         open_arms = [arm for arm in range(1, len(design.arms)) if not _settled(tally, arm)]
         running = np.zeros(len(design.arms), bool)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from scorers import confounds, effects, guards
 from scorers.allocation import owed
-from scorers.arms import cost_per_pass_ratio, judge_result, summarise_arm
+from scorers.arms import cost_per_pass_ratio, summarise_arm
 from scorers.cautions import cautions
 from scorers.design import Design
+from scorers.judging import judge_result
 from scorers.result import Analysis, Comparison
 from scorers.tally import Tally
 from scorers.trial import Judgement
@@ -19,9 +20,9 @@ if TYPE_CHECKING:
 
 def analyze(design: Design, trials: "DataFrame", judgements: Sequence[Judgement] = ()) -> Analysis:
     """Compare each candidate with the baseline. `trials` has `case_id`, `arm` and any metrics, and may be partial."""
-    tally = Tally(design, trials)
+    tally = Tally(design, trials, judgements)
     complete = bool(tally.scored.all() and not owed(tally).any())
-    comparisons = [_compare(tally, candidate, judgements, complete) for candidate in range(1, len(design.arms))]
+    comparisons = [_compare(tally, candidate, complete) for candidate in range(1, len(design.arms))]
     return Analysis(
         complete=complete,
         traits=design.traits,
@@ -32,7 +33,7 @@ def analyze(design: Design, trials: "DataFrame", judgements: Sequence[Judgement]
     )
 
 
-def _compare(tally: Tally, candidate: int, judgements: Sequence[Judgement], complete: bool) -> Comparison:
+def _compare(tally: Tally, candidate: int, complete: bool) -> Comparison:
     design, name = tally.design, str(tally.design.arms[candidate])
     contrast = tally.contrast(design.metric, candidate)
     alpha = contrast.level.alpha if contrast else design.alpha
@@ -51,7 +52,7 @@ def _compare(tally: Tally, candidate: int, judgements: Sequence[Judgement], comp
         looks=effects.looks(tally, candidate),
         cost_per_pass_ratio=cost_per_pass_ratio(tally, candidate, alpha),
         per_protocol=effects.per_protocol(tally, candidate),
-        judge=judge_result([judgement for judgement in judgements if judgement.candidate == name], design.alpha),
+        judge=judge_result(tally, candidate),
     )
     comparison.note(*guards.tripped(tally, candidate, comparison, regressed, complete))
     conclude(tally, candidate, comparison, contrast)

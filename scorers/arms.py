@@ -1,22 +1,24 @@
-"""Figures about one arm alone, and the judge's win rate."""
+"""Figures about one arm alone."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 from scipy import stats
 
+from scorers.cautions import rows_broken
 from scorers.design import ALPHA
-from scorers.result import ArmSummary, Estimate, FailingTest, JudgeResult, Triggers
-from scorers.stats.cells import Cells, Floats
+from scorers.effects import bounds
+from scorers.metrics import SCORE, Metric
+from scorers.result import ArmSummary, Estimate, FailingTest, GraderLevel, Triggers
+from scorers.stats.cells import Cells, Floats, Pair
+from scorers.stats.choice import mean_difference
+from scorers.stats.shares import EVEN, WINS, against_even
 from scorers.tally import BASELINE, Tally
-from scorers.trial import Judgement
 from scorers.wording import TEST_FATES
 
 MOST_ATTEMPTS = 5  # the k of pass@k and pass^k, where every case has that many trials
 MOST_FAILING_TESTS = 10
-JUDGE_POINTS = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 
 
 def summarise_arm(tally: Tally, arm: int) -> ArmSummary:
@@ -33,6 +35,10 @@ def summarise_arm(tally: Tally, arm: int) -> ArmSummary:
         cost_per_pass=per_pass(tally, "cost_usd", arm),
         seconds_per_pass=per_pass(tally, "seconds", arm),
         failing_tests=_failing_tests(tally, arm),
+        score=_level(tally, SCORE, arm),
+        graders=_graders(tally, arm),
+        tool_calls=_tool_calls(tally, arm),
+        ran_tests=_case_rate(tally, tally.numbers("ran_tests"), arm),
         clis=tally.labels("cli", rows),
         models=tally.labels("model", rows),
     )
@@ -81,31 +87,49 @@ def cost_per_pass_ratio(tally: Tally, candidate: int, alpha: float) -> Estimate 
     return Estimate(value=ratio, ci=(ratio / factor, ratio * factor))
 
 
-def judge_result(judgements: Sequence[Judgement], alpha: float) -> JudgeResult | None:
-    if not judgements:
+def _level(tally: Tally, metric: Metric, arm: int) -> Estimate | None:
+    """The arm's mean over cases."""
+    cells = _arm_cells(tally, tally.numbers(metric.name), arm)
+    if not len(cells.n):
         return None
-    by_case: dict[str, list[float]] = {}
-    for judgement in judgements:
-        if judgement.winner is not None:
-            by_case.setdefault(judgement.case_id, []).append(JUDGE_POINTS[judgement.winner])
-    pairs = np.array([len(points) for points in by_case.values()], float)
-    wins = np.array([sum(points) for points in by_case.values()])
-    rate = _rate(wins / pairs, pairs, alpha) if by_case else Estimate(value=None)
-    costs = [judgement.cost_usd for judgement in judgements if judgement.cost_usd is not None]
-    return JudgeResult(
-        win_rate=rate.value,
-        ci=rate.ci,
-        pairs=int(pairs.sum()),
-        missing=len(judgements) - int(pairs.sum()),
-        cost_usd=math.fsum(costs) if costs else None,
-    )
+    if metric.is_rate:
+        return _rate(cells.mean, cells.n)
+    if metric.is_absolute:
+        low, high = WINS.interval(against_even(cells), ALPHA)
+        return Estimate(value=float(cells.average), ci=bounds(EVEN + low, EVEN + high))
+    from_nothing = mean_difference(metric, Pair(Cells(cells.n, 0 * cells.n, 0 * cells.n), cells))
+    ci = None if from_nothing.constant else bounds(*from_nothing.interval(ALPHA))
+    return Estimate(value=float(cells.average), ci=ci)
 
 
-def _rate(rates: Floats, counts: Floats, alpha: float = ALPHA) -> Estimate:
+def _graders(tally: Tally, arm: int) -> dict[str, GraderLevel]:
+    return {
+        metric.name: GraderLevel(
+            level=_level(tally, metric, arm) or Estimate(value=None),
+            trials=len(_measured(tally, metric.name, arm)),
+            missing=int((rows_broken(tally, metric.name) & (tally.arm == arm)).sum()),
+        )
+        for metric in tally.design.further_metrics
+    }
+
+
+def _tool_calls(tally: Tally, arm: int) -> dict[str, float] | None:
+    """Over the trials that show their calls, in which a kind that is not named was used 0 times."""
+    shown = [calls for calls in tally.column("tool_calls")[tally.rows(arm)] if isinstance(calls, dict)]
+    kinds = sorted({kind for calls in shown for kind in calls})
+    return {kind: sum(calls.get(kind, 0) for calls in shown) / len(shown) for kind in kinds} if shown else None
+
+
+def _case_rate(tally: Tally, values: Floats, arm: int) -> Estimate | None:
+    cells = _arm_cells(tally, values, arm)
+    return _rate(cells.mean, cells.n) if len(cells.n) else None
+
+
+def _rate(rates: Floats, counts: Floats) -> Estimate:
     """The mean of the cases' rates, with Wilson's interval at the number of trials that equal weights are worth."""
     rate = min(1.0, max(0.0, math.fsum(rates) / len(rates)))
     trials = len(counts) ** 2 / math.fsum(1 / counts)
-    pull = stats.norm.isf(alpha / 2) ** 2 / trials
+    pull = stats.norm.isf(ALPHA / 2) ** 2 / trials
     centre, reach = (rate + pull / 2) / (1 + pull), math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
     return Estimate(
         value=rate, ci=(max(0.0, min(rate, float(centre - reach))), min(1.0, max(rate, float(centre + reach))))
@@ -127,8 +151,7 @@ def _triggers(tally: Tally, arm: int) -> Triggers | None:
     labels = np.array([tally.design.should_activate.get(case, np.nan) for case in tally.design.cases], float)
 
     def firing(label: bool) -> Estimate | None:
-        cells = _arm_cells(tally, np.where(labels[tally.case] == label, tally.numbers("activated"), np.nan), arm)
-        return _rate(cells.mean, cells.n) if len(cells.n) else None
+        return _case_rate(tally, np.where(labels[tally.case] == label, tally.numbers("activated"), np.nan), arm)
 
     hits, false_fires = firing(True), firing(False)
     return Triggers(hit_rate=hits, false_fire_rate=false_fires) if hits or false_fires else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from scorers.metrics import JUDGE, TRIGGERED
 from scorers.stats.cells import Flags
 from scorers.tally import BASELINE, Tally
 from scorers.wording import CHECK_FAULTS, counted, hundredths, listed
@@ -17,8 +18,10 @@ def cautions(tally: Tally) -> list[str]:
     found: list[str] = []
     for arm in range(len(design.arms)):
         found += _conduct(tally, arm)
+    found += _broken_graders(tally)
     for candidate in range(1, len(design.arms)):
-        found += [*_unshared_cases(tally, candidate), *_missing_trials(tally, candidate)]
+        if design.metric != JUDGE:
+            found += [*_unshared_cases(tally, candidate), *_missing_trials(tally, candidate)]
         contrast = tally.contrast(design.metric, candidate)
         if contrast and contrast.deterministic:
             found.append(
@@ -28,7 +31,9 @@ def cautions(tally: Tally) -> list[str]:
     if design.traits.calls_code and len(design.cases) < FEW_CASES:
         found.append(f"With {counted(len(design.cases), 'case')}, fewer than {FEW_CASES}, much goes untested.")
     if (tally.numbers("passed") == 0).any() and not (tally.numbers("passed") > 0).any():
-        found.append("No trial passed in any arm. Check that the cases can be solved and that the tests can pass.")
+        found.append(
+            f"No trial passed in any arm. Check that the cases can be solved and that the {deciders(tally)} can pass."
+        )
     if (tally.numbers("cost_estimated") == 1).any():
         found.append("Costs are estimated from token counts and list prices; the CLI did not report them.")
     return list(dict.fromkeys(found))
@@ -39,6 +44,8 @@ def unused_skill(tally: Tally, arm: int) -> str | None:
     for column, fault in (("skill_loaded", "was never loaded by the CLI"), ("activated", "never fired")):
         if arm == BASELINE and not (tally.numbers("skill_loaded")[tally.rows(arm)] == 1).any():
             return None  # it may have no skill at all
+        if column == "activated" and tally.design.metric == TRIGGERED:
+            return None  # whether it fires is the very thing measured
         seen = tally.numbers(column)[tally.rows(arm) & _meant_to_fire(tally)]
         if (seen == 0).any() and not (seen == 1).any():
             return f"The skill in {tally.design.arms[arm]} {fault}, so these trials do not show what it does when used."
@@ -50,6 +57,29 @@ def rows_with(tally: Tally, column: str, arm: int, item: str | None = None) -> F
     entries = tally.column(column)
     filled = np.array([entry is not None and (item in entry if item else len(entry) > 0) for entry in entries], bool)
     return np.asarray(tally.rows(arm) & filled)
+
+
+def rows_broken(tally: Tally, grader: str) -> Flags:
+    """The trials in which the grader has a reason and no grade."""
+    explained = np.array([isinstance(entry, dict) and grader in entry for entry in tally.column("reasons")], bool)
+    return np.asarray(explained & tally.scored & tally.expects(grader) & np.isnan(tally.numbers(grader)))
+
+
+def deciders(tally: Tally) -> str:
+    """What `passed` comes from, as a plural noun."""
+    if not any(metric.is_rate for metric in tally.design.further_metrics):
+        return "tests"
+    return "graders" if np.isnan(tally.numbers("tests_ok")).all() else "tests and graders"
+
+
+def _broken_graders(tally: Tally) -> Iterator[str]:
+    for metric in tally.design.further_metrics:
+        if broken := int(rows_broken(tally, metric.name).sum()):
+            due = int((tally.scored & tally.expects(metric.name)).sum())
+            yield (
+                f"The grader {metric.name} broke in {broken:,} of {counted(due, 'trial')}, which leaves its value "
+                "missing, not failed. `leverlab regrade` can fill that in."
+            )
 
 
 def _meant_to_fire(tally: Tally) -> Flags:
@@ -77,7 +107,7 @@ def _unshared_cases(tally: Tally, candidate: int) -> Iterator[str]:
     design = tally.design
     measured = tally.count(~np.isnan(tally.numbers(design.primary))) > 0
     for arm in (BASELINE, candidate):
-        if names := tally.case_names(~measured[arm] & tally.count().any(0)):
+        if names := tally.case_names(~measured[arm] & tally.count(tally.expects(design.primary)).any(0)):
             yield (
                 f"{design.arms[arm]} has no {design.metric.label} for {counted(len(names), 'case')}, "
                 f"left out of its comparison: {listed(names)}."
@@ -88,11 +118,11 @@ def _missing_trials(tally: Tally, candidate: int) -> Iterator[str]:
     """The effect if every missing value had gone one arm's way, and then the other's."""
     design, values = tally.design, tally.numbers(tally.design.primary)
     arms = [BASELINE, candidate]
-    attempts, lost = tally.count()[arms], tally.count(np.isnan(values))[arms]
+    attempts, lost = tally.count(tally.expects(design.primary))[arms], tally.count(np.isnan(values))[arms]
     shared = attempts.all(0)
     if not lost[:, shared].any() or np.isnan(values).all():
         return
-    rate = design.metric.is_rate
+    rate = design.metric.is_absolute
     least, most = (0, 1) if rate else (np.nanmin(values), np.nanmax(values))
     low, high = (tally.cells(np.nan_to_num(values, nan=fill)).mean[arms][:, shared].mean(1) for fill in (least, most))
     ends = low[1] - high[0], high[1] - low[0]

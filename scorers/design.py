@@ -57,10 +57,18 @@ class Design:
         if self.primary not in self.metrics:
             known = ", ".join(self.metrics)
             raise ValueError(f"primary is {self.primary!r}, which is no metric. Choose one of: {known}.")
+        if not self.cases_with(self.primary):
+            raise ValueError(f"primary is {self.primary!r}, which no case measures. Choose another.")
         if not isinstance(self.margin, Real) or not 0 < self.margin < math.inf:
             raise ValueError(f"margin is {self.margin!r}. Set it above 0, such as 0.1.")
-        if self.metric.is_rate and self.margin >= 1:
-            raise ValueError(f"margin is {self.margin!r}, but {self.primary} is a rate. Write 10 points as 0.1.")
+        if self.metric.is_absolute and self.margin >= 1:
+            raise ValueError(
+                f"margin is {self.margin!r}, but {self.primary} is a {self.metric.kind}. Write 10 points as 0.1."
+            )
+        if self.metric == JUDGE and self.stop != "fixed":
+            raise ValueError("stop is 'early', but the judge answers only after the last trial. Set it to fixed.")
+        if self.metric == JUDGE and self.margin >= 0.5:
+            raise ValueError(f"margin is {self.margin!r}, but a win rate is at most 0.5 from even. Set it below that.")
         if not isinstance(self.seed, Integral) or self.seed < 0:
             raise ValueError(f"seed is {self.seed!r}. Set it to a whole number, 0 or more.")
         if self.direction not in (None, "lower", "higher"):
@@ -84,6 +92,11 @@ class Design:
     def metric(self) -> Metric:
         """The primary one."""
         return self.metrics[self.primary]
+
+    def cases_with(self, metric: str) -> list[str]:
+        """Those whose trials should have a value for it."""
+        chosen = set(self.measured_on.get(metric, self.cases))
+        return [case for case in self.cases if case in chosen]
 
 
 def _check_names(key: str, names: Sequence[str]) -> None:

@@ -8,11 +8,11 @@ import pingouin
 from scipy import stats
 
 from scorers.design import ALPHA
-from scorers.metrics import Metric
+from scorers.metrics import JUDGE, TRIGGERED, Metric
 from scorers.result import CaseEffect, EffectSize, Interval, Look, MetricEffect, PerProtocol
-from scorers.stats import rates
 from scorers.stats.cells import Flags, Floats, Pair
-from scorers.stats.means import ROUNDING, MeanDifference
+from scorers.stats.choice import mean_difference, score_test
+from scorers.stats.means import ROUNDING
 from scorers.stats.stopping import Level
 from scorers.tally import BASELINE, Contrast, Tally
 
@@ -32,7 +32,7 @@ def metric_effects(tally: Tally, candidate: int) -> dict[str, MetricEffect]:
     design = tally.design
     effects = {design.primary: MetricEffect(metric=design.metric, baseline=None, candidate=None, effect=None, ci=None)}
     for name, metric in design.metrics.items():
-        if contrast := tally.contrast(metric, candidate):
+        if (metric != JUDGE or name == design.primary) and (contrast := tally.contrast(metric, candidate)):
             effects[name] = _metric_effect(tally, contrast, candidate)
     for name, effect in effects.items():
         effect.secondary, effect.lower_is_better = name != design.primary, effect.metric.lower_is_better
@@ -50,16 +50,16 @@ def holm(p: Sequence[float] | Floats) -> Floats:
 
 
 def interval(metric: Metric, pair: Pair, level: Level) -> tuple[Floats, Floats]:
-    if metric.is_rate:
-        return rates.interval(pair, level.alpha, level.continuity)
-    return MeanDifference(pair).interval(level.alpha)
+    if metric.is_absolute:
+        return score_test(metric).interval(pair, level.alpha, level.continuity)
+    return mean_difference(metric, pair).interval(level.alpha)
 
 
 def case_effects(tally: Tally, contrast: Contrast, regressed: Flags) -> list[CaseEffect]:
     """Each case with its own plain 95% interval, which is not corrected for the number of cases or looks."""
     pair = contrast.pair
     low, high = interval(contrast.metric, pair.by_case(), Level(ALPHA))
-    saturated = (pair.differences == 0) & np.isin(pair.baseline.mean, (0, 1)) & (contrast.metric.is_rate)
+    saturated = (pair.differences == 0) & np.isin(pair.baseline.mean, (0, 1)) & contrast.metric.is_absolute
     return [
         CaseEffect(
             case_id=str(tally.design.cases[case]),
@@ -90,7 +90,8 @@ def looks(tally: Tally, candidate: int) -> list[Look]:
 
 def per_protocol(tally: Tally, candidate: int) -> PerProtocol | None:
     activated = np.where(tally.arm == candidate, tally.numbers("activated"), np.nan)
-    if np.isnan(activated).all():
+    # Keeping only the trials that fired would decide `triggered` outright, and the judge's answers are of pairs.
+    if np.isnan(activated).all() or tally.design.metric in (TRIGGERED, JUDGE):
         return None
     fired = activated == 1
     contrast = tally.contrast(tally.design.metric, candidate, fired | tally.rows(BASELINE))
@@ -111,15 +112,17 @@ def _metric_effect(tally: Tally, contrast: Contrast, candidate: int) -> MetricEf
         ci=ci,
         ci_new_cases=_new_cases(contrast, ci),
     )
-    if contrast.metric.is_rate:
-        p = finite(rates.p_value(pair, level.continuity))
-        h = 2 * np.arcsin(np.sqrt(pair.candidate.average)) - 2 * np.arcsin(np.sqrt(pair.baseline.average))
-        effect.effect_size = EffectSize(name="cohen_h", value=finite(h))
+    if contrast.metric.is_absolute:
+        p = finite(score_test(contrast.metric).p_value(pair, level.continuity))
     else:
-        difference = MeanDifference(pair)
+        difference = mean_difference(contrast.metric, pair)
         p = finite(difference.p_value())
         effect.relative = finite(difference.relative)
         effect.relative_ci = bounds(*difference.relative_interval(level.alpha))
+    if contrast.metric.is_rate or contrast.metric == JUDGE:
+        h = 2 * np.arcsin(np.sqrt(pair.candidate.average)) - 2 * np.arcsin(np.sqrt(pair.baseline.average))
+        effect.effect_size = EffectSize(name="cohen_h", value=finite(h))
+    else:
         effect.effect_size = EffectSize(name="hedges_g", value=_hedges_g(tally, contrast, candidate))
     effect.p = None if p is None else level.adjust(p)
     return effect
@@ -138,7 +141,7 @@ def _new_cases(contrast: Contrast, ci: Interval | None) -> Interval | None:
         wider = bounds(*interval(contrast.metric, pair.once(), contrast.level))
     if wider is None:
         return None
-    limit = 1.0 if contrast.metric.is_rate else math.inf
+    limit = score_test(contrast.metric).limit if contrast.metric.is_absolute else math.inf
     return max(-limit, min(wider[0], ci[0])), min(limit, max(wider[1], ci[1]))
 
 

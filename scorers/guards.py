@@ -7,10 +7,10 @@ from scipy import stats
 
 from scorers.cautions import rows_with
 from scorers.effects import holm
-from scorers.metrics import PASSED
+from scorers.metrics import JUDGE, PASSED
 from scorers.result import Comparison, Finding
 from scorers.stats.cells import Flags, Floats
-from scorers.stats.means import MeanDifference
+from scorers.stats.choice import mean_difference, score_test
 from scorers.tally import BASELINE, Contrast, Tally
 from scorers.wording import counted, listed, size
 
@@ -48,8 +48,8 @@ def tripped(
     if design.metric != PASSED and passed and passed.ci and passed.ci[0] < -design.margin:
         yield Finding(
             "pass_rate_lower",
-            f"The pass rate may be lower by as much as {size(PASSED, passed.ci[0])}, which is more than the margin. "
-            "An arm can look cheap by giving up.",
+            f"The pass rate may be lower by as much as {size(PASSED, passed.ci[0])}, which is more than the margin."
+            + ("" if design.metric.is_absolute else " An arm can look cheap by giving up."),
         )
     yield from _uneven_missing(tally, candidate)
     for metric in design.metrics.values():
@@ -75,16 +75,21 @@ def _case_p(contrast: Contrast, worse: Flags) -> Floats:
         p[worse] = 2 * stats.hypergeom.cdf(
             passes1, pair.baseline.n + pair.candidate.n, passes0 + passes1, pair.candidate.n
         )
+    elif contrast.metric.is_absolute:
+        p[worse] = score_test(contrast.metric).p_value(pair.by_case())
     else:
-        p[worse] = MeanDifference(pair.by_case()).p_value()
+        p[worse] = mean_difference(contrast.metric, pair.by_case()).p_value()
     return np.fmin(p, 1)
 
 
 def _uneven_missing(tally: Tally, candidate: int) -> list[Finding]:
     """Scored trials with no primary value. Any gap between the arms counts, as the lost ones may be the worst."""
     design = tally.design
-    lacking = tally.count(tally.scored & np.isnan(tally.numbers(design.primary))).sum(1)
-    scored = tally.count(tally.scored).sum(1)
+    if design.metric == JUDGE:  # an answer is lost to both arms at once
+        return []
+    due = tally.scored & tally.expects(design.primary)
+    lacking = tally.count(due & np.isnan(tally.numbers(design.primary))).sum(1)
+    scored = tally.count(due).sum(1)
     if lacking[BASELINE] * scored[candidate] == lacking[candidate] * scored[BASELINE]:
         return []
     shares = [f"{lacking[arm]} of {scored[arm]} trials of {design.arms[arm]}" for arm in (BASELINE, candidate)]

@@ -1,6 +1,7 @@
 """A frame of trials, indexed by the design's arms and cases. Any column may be absent, and any value missing."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
@@ -8,23 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scorers.design import Design
-from scorers.metrics import Metric
+from scorers.metrics import JUDGE, SCORE, TRIGGERED, Metric
 from scorers.stats.cells import Cells, Flags, Floats, Pair, summarise
+from scorers.stats.shares import against_even
 from scorers.stats.stopping import Level
+from scorers.trial import Judgement
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 BASELINE = 0
+JUDGE_POINTS = {"baseline": 0.0, "tie": 0.5, "candidate": 1.0}
 
 
 class Tally:
     """Arms and cases are positions in the design. Rows of any other arm or case are left out."""
 
-    def __init__(self, design: Design, trials: "DataFrame") -> None:
+    def __init__(self, design: Design, trials: "DataFrame", judgements: Sequence[Judgement] = ()) -> None:
         if len(trials) and not {"case_id", "arm"} <= set(trials.columns):
             raise ValueError("the trials lack a case_id or an arm column. Give both, beside the metrics.")
-        self.design, self._trials = design, trials
+        self.design, self._trials, self._judgements = design, trials, judgements
         self.shape = len(design.arms), len(design.cases)
         arm, case = self._positions("arm", design.arms), self._positions("case_id", design.cases)
         self._known = (arm >= 0) & (case >= 0)
@@ -39,11 +43,22 @@ class Tally:
         return np.where(column.isna().to_numpy(), np.array(None), column.to_numpy(object))[self._known]
 
     def numbers(self, name: str) -> Floats:
-        """NaN where a value is missing or its trial was not scored."""
+        """NaN where a value is missing, its trial was not scored, or its case has no such metric."""
         if name not in self._numbers:
-            values = self.column(name).astype(float)
-            self._numbers[name] = np.where(self.scored & np.isfinite(values), values, np.nan)
+            values = self._shares(name) if name in (SCORE.name, TRIGGERED.name) else self.column(name).astype(float)
+            self._numbers[name] = np.where(self.scored & self.expects(name) & np.isfinite(values), values, np.nan)
         return self._numbers[name]
+
+    def expects(self, metric: str) -> Flags:
+        """The trials of the cases that have this metric."""
+        if metric not in self.design.measured_on:
+            return np.ones(len(self.case), bool)
+        chosen = set(self.design.cases_with(metric))
+        return np.array([case in chosen for case in self.design.cases])[self.case]
+
+    def judgements(self, candidate: int) -> list[Judgement]:
+        name, cases = str(self.design.arms[candidate]), set(map(str, self.design.cases_with(JUDGE.name)))
+        return [one for one in self._judgements if one.candidate == name and one.case_id in cases]
 
     def rows(self, arm: int) -> Flags:
         """The arm's scored trials."""
@@ -66,12 +81,38 @@ class Tally:
 
     def contrast(self, metric: Metric, candidate: int, rows: Flags | None = None) -> "Contrast | None":
         """None where no case has the metric in both arms."""
+        if metric == JUDGE:
+            return self._wins(candidate)
         values = self.numbers(metric.name)
         cells = self.cells(values if rows is None else np.where(rows, values, np.nan))
         shared = np.flatnonzero((cells.n[BASELINE] > 0) & (cells.n[candidate] > 0))
         if not len(shared):
             return None
         return Contrast(self.design, metric, shared, Pair(cells[BASELINE, shared], cells[candidate, shared]))
+
+    def _wins(self, candidate: int) -> "Contrast | None":
+        position = {str(case): index for index, case in enumerate(self.design.cases)}
+        answers = [
+            (position[one.case_id], JUDGE_POINTS[one.winner])
+            for one in self.judgements(candidate)
+            if one.asked and one.winner
+        ]
+        if not answers:
+            return None
+        cases, points = map(np.array, zip(*answers, strict=True))
+        judged = np.unique(cases)
+        wins = summarise(cases, points, (1, len(position)))[0, judged]
+        return Contrast(self.design, JUDGE, judged, against_even(wins))
+
+    def _shares(self, name: str) -> Floats:
+        """A caller's frame may use the name for something else, which matters only if it is to decide."""
+        with suppress(TypeError, ValueError):
+            values = self.column(name).astype(float)
+            if not (np.abs(values - 0.5) > 0.5 + 1e-9).any():
+                return np.asarray(np.clip(values, 0, 1))
+        if name == self.design.primary:
+            raise ValueError(f"{name} has values that are not from 0 to 1. Scale them, or give them as value.")
+        return np.full(len(self.arm), np.nan)
 
     def _positions(self, column: str, names: Sequence[Any]) -> NDArray[np.intp]:
         position = {str(name): index for index, name in enumerate(names)}

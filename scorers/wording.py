@@ -31,9 +31,9 @@ def hundredths(share: float, sign: str = "") -> str:
 
 
 def size(metric: Metric, share: float) -> str:
-    """A difference in a rate, or a relative change in any other metric."""
+    """A difference in a rate or a share, or a relative change in any other metric."""
     return hundredths(abs(share)) + unit(metric)
 
 
 def unit(metric: Metric) -> str:
-    return " percentage points" if metric.is_rate else "%"
+    return " percentage points" if metric.is_absolute else "%"

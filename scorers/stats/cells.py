@@ -16,9 +16,15 @@ class Cells:
     n: Floats
     mean: Floats
     variance: Floats  # of one trial; exactly 0 where the trials agree, or there is only one
+    least: Floats | None = None  # the lowest value, where that is known
 
     def __getitem__(self, index: Any) -> "Cells":
-        return Cells(self.n[index], self.mean[index], self.variance[index])
+        least = None if self.least is None else self.least[index]
+        return Cells(self.n[index], self.mean[index], self.variance[index], least)
+
+    @property
+    def never_negative(self) -> Flags:
+        return np.asarray(((self.mean if self.least is None else self.least) >= 0).all(-1))
 
     @property
     def average(self) -> Floats:
@@ -27,7 +33,7 @@ class Cells:
 
     def once(self) -> "Cells":
         """As though each case had been tried once."""
-        return Cells(np.ones_like(self.n), self.mean, np.zeros_like(self.variance))
+        return Cells(np.ones_like(self.n), self.mean, np.zeros_like(self.variance), self.least)
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,7 @@ def summarise(cell: NDArray[np.intp], values: Floats, shape: tuple[int, int]) ->
     excess = values - least[cell]  # exactly 0 throughout a constant cell, which a rounded mean would not give
     mean_excess = np.bincount(cell, excess, size) / np.maximum(n, 1)
     variance = np.bincount(cell, (excess - mean_excess[cell]) ** 2, size) / np.maximum(n - 1, 1)
-    return Cells(n.reshape(shape), (least + mean_excess).reshape(shape), variance.reshape(shape))
+    return Cells(*(figure.reshape(shape) for figure in (n, least + mean_excess, variance, least)))
 
 
 def last_true(holds: Callable[[Floats], Flags], start: ArrayLike, end: ArrayLike) -> Floats:

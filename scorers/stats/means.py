@@ -39,10 +39,11 @@ class _Arm:
 class MeanDifference:
     """Every figure is NaN where the spread cannot be estimated."""
 
-    def __init__(self, pair: Pair) -> None:
+    def __init__(self, pair: Pair, from_zero: bool = True) -> None:
+        """With `from_zero`, values that are never negative are taken to have a floor there, and a tail above."""
         self.pair = pair
-        positive = np.asarray(((pair.baseline.mean >= 0) & (pair.candidate.mean >= 0)).all(-1))
-        repeated = ((pair.baseline.n > 1).mean(-1) > 0.5) & ((pair.candidate.n > 1).mean(-1) > 0.5)
+        positive = np.asarray(pair.baseline.never_negative & pair.candidate.never_negative & from_zero)
+        self.repeated = repeated = ((pair.baseline.n > 1).mean(-1) > 0.5) & ((pair.candidate.n > 1).mean(-1) > 0.5)
         variance0, variance1, self.df = _variances(pair, positive, repeated)
         size = np.abs(pair.baseline.mean).max(-1) + np.abs(pair.candidate.mean).max(-1)
         self.error = np.sqrt(variance0 + variance1)
@@ -81,7 +82,7 @@ class MeanDifference:
             return np.asarray((effect > below) | (effect < -above))
 
         quantile = np.exp(last_true(excludes_zero, np.full_like(effect, -30), 30))
-        p = np.where(self.constant, constant_p(self.pair, self.constant), 2 * stdtr(self.df, -quantile))
+        p = np.maximum(constant_p(self.pair, self.constant), 2 * stdtr(self.df, -quantile))
         return np.where(np.isnan(self.error), np.nan, p)
 
     def _quantile(self, alpha: ArrayLike) -> Floats:

@@ -1,23 +1,33 @@
 """Many simulated experiments at once, each stopped and judged by the real decision rule."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from scorers.design import Design
+from scorers.metrics import JUDGE
 from scorers.stats.cells import Cells, Flags, Floats, Pair
+from scorers.stats.means import ROUNDING
+from scorers.stats.shares import against_even
 from scorers.stats.stopping import Level, standing
 
 
 @dataclass(frozen=True)
 class Truth:
-    """Each case's true mean in the two arms. A rate's trials are coin flips; any other metric's are lognormal."""
+    """Each case's true mean in the two arms.
+
+    A rate's trials are coin flips, and so are the judge's pairs. A share's are coin flips or else its mean. Any other
+    metric's are lognormal.
+    """
 
     baseline: Floats
     candidate: Floats
     sigma: tuple[float, float] = (0.5, 0.5)  # of the logarithm, in each arm
+    all_or_nothing: float = 1.0  # the part of a share's trials that are coin flips
+    # In place of all that: values by round, arm, run and case, given that shape.
+    draw: Callable[[np.random.Generator, tuple[int, ...]], Floats] | None = None
 
     @property
     def effect(self) -> float:
@@ -46,11 +56,16 @@ def simulate(
     rounds_a_look, done = design.k // looks, 0
     for rounds in range(rounds_a_look, design.k + 1, rounds_a_look):
         count = round(rounds * per_round)
-        if design.metric.is_rate:
+        if truth.draw:
+            sums += _sums(truth.draw(random, (count - done, *sums.shape[1:])))
+        elif design.metric.is_rate or design.metric == JUDGE:
             sums += _passes(means, count - done, sums.shape[1:], random)
+        elif design.metric.is_absolute:
+            sums += _share_sums(means, truth.all_or_nothing, count - done, sums.shape[1:], random)
         else:
             sums += _lognormal_sums(means, truth.sigma, count - done, rounds_a_look, sums.shape[1:], random)
         done, pair, level = count, _pair(sums, count), Level(design.alpha, looks, rounds / design.k)
+        pair = against_even(pair.candidate) if design.metric == JUDGE else pair
         now = standing(design, pair, level)
         ended = now.settled | (rounds == design.k)
         if ended.any():
@@ -64,13 +79,24 @@ def _passes(rates: Floats, count: int, shape: tuple[int, ...], random: np.random
     return np.asarray(random.random(shape) < rates if count == 1 else random.binomial(count, rates, shape), float)
 
 
+def _share_sums(
+    means: Floats, all_or_nothing: float, count: int, shape: tuple[int, ...], random: np.random.Generator
+) -> Floats:
+    flips = random.binomial(count, all_or_nothing, shape)
+    return np.asarray(random.binomial(flips, means) + (count - flips) * np.stack([means, means**2]))
+
+
+def _sums(values: Floats) -> Floats:
+    return np.stack([values.sum(0), (values * values).sum(0)])
+
+
 def _lognormal_sums(
     means: Floats, sigma: Sequence[float], count: int, draws: int, shape: tuple[int, ...], random: np.random.Generator
 ) -> Floats:
     """The sums of `count` values and of their squares. Fewer `draws` are scaled to the same mean and variance."""
     spread = np.array(sigma)[:, None, None]
     values = means * np.exp(spread * random.standard_normal((draws, *shape)) - spread**2 / 2)
-    sums = np.stack([values.sum(0), (values * values).sum(0)])
+    sums = _sums(values)
     if count == draws:
         return sums
     expected = np.stack([means, means**2 * np.exp(spread**2)])
@@ -79,6 +105,7 @@ def _lognormal_sums(
 
 def _pair(sums: Floats, count: int) -> Pair:
     mean = sums[0] / count
-    variance = np.maximum(sums[1] - sums[0] * mean, 0) / (count - 1 or math.inf)
+    squares = sums[1] - sums[0] * mean
+    variance = np.where(squares > ROUNDING * sums[1], squares, 0) / (count - 1 or math.inf)
     n = np.full(mean.shape[1:], float(count))
     return Pair(Cells(n, mean[0], variance[0]), Cells(n, mean[1], variance[1]))

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from scorers.design import Design
-from scorers.stats import rates
+from scorers.stats.bounded import CONTINUITY
 from scorers.stats.cells import Flags, Floats, Pair
-from scorers.stats.means import MeanDifference
+from scorers.stats.choice import mean_difference, score_test
 from scorers.stats.spending import nominal_alpha, repeated_p
 
 FUTILE_CHANCE = 0.1  # a run ends once no verdict is this likely by round k
@@ -35,7 +35,7 @@ class Level:
     @property
     def continuity(self) -> float:
         """Over many looks, the steps of a count fall on either side of the boundary and even out."""
-        return rates.CONTINUITY / self.looks
+        return CONTINUITY / self.looks
 
     def adjust(self, p: float) -> float:
         return p if self.looks == 1 else repeated_p(p, self.overall, self.looks, self.share)
@@ -55,12 +55,13 @@ class Standing:
 def standing(design: Design, pair: Pair, level: Level) -> Standing:
     """Agrees with the reported interval, without the cost of finding its ends."""
     alpha, margin = level.alpha, design.margin
-    if design.metric.is_rate:
-        from_zero, from_floor, from_ceiling = (rates.score(pair, at, level.continuity) for at in (0, -margin, margin))
-        different = rates.p_value(pair, level.continuity, alpha) < alpha
+    if design.metric.is_absolute:
+        test = score_test(design.metric)
+        from_zero, from_floor, from_ceiling = (test.score(pair, at, level.continuity) for at in (0, -margin, margin))
+        different = test.p_value(pair, level.continuity, alpha) < alpha
         within_margin = np.minimum(from_floor, -from_ceiling) > -ndtri(alpha / 2)
     else:
-        difference = MeanDifference(pair)
+        difference = mean_difference(design.metric, pair)
         (low, high), (least, most) = difference.interval(alpha), difference.relative_interval(alpha)
         different = (low > 0) | (high < 0)
         within_margin = ((least > -margin) & (most < margin)) | ((low == 0) & (high == 0))

@@ -15,12 +15,17 @@ from scorers import analyze
 from scorers.effects import interval
 from scorers.stats import rates
 from scorers.stats.cells import Cells, Pair
+from scorers.stats.shares import SHARES
 from scorers.stats.simulation import Truth, simulate
+from tests.benchmarks.graded import NUMBER, SCORE_GAINS, UNSEEN_OUTLIERS, WORLDS, truth_of
 from tests.scorers.experiments import design_for, run_experiment
 
 MOST_FALSE, LEAST_COVERED = 0.05, 0.94
+UNCOVERED = "number, 3% outliers that cancel a gain"
 SIZES = [(1, 1), (1, 3), (1, 5), (1, 10), (1, 25), (1, 50), (2, 2), (3, 4), (3, 10), (3, 50), (5, 2), (10, 1), (10, 5)]
 SIZES += [(10, 20), (30, 1), (30, 3), (30, 10), (100, 1), (100, 2), (100, 5), (100, 50)]
+GRADED_SIZES = [(1, 4), (1, 10), (1, 30), (1, 100), (3, 4), (3, 10), (3, 40)]
+GRADED_SIZES += [(6, 2), (10, 5), (20, 1), (20, 3), (20, 20)]
 # Baseline and candidate means, repeated over the cases.
 RATES = {
     "even": ([0.5], [0.5]),
@@ -82,16 +87,28 @@ def grid_cell(name, cases, k, stop, sigma=None, runs=4000):
     primary, means = ("passed", RATES[name]) if sigma is None else ("cost_usd", COSTS[name])
     design = design_for(cases, k=k, stop=stop, primary=primary)
     truth = Truth(*(np.resize(np.array(arm, float), cases) for arm in means), sigma or (0, 0))
-    share = truth.effect if sigma is None else truth.effect / truth.baseline.mean()
-    false = missed = 0
+    label = f"{name}, {cases} cases, k={k}" + (f", sigma {sigma}" if sigma else "")
+    kind = "rates" if sigma is None else "costs, equal sigma" if sigma[0] == sigma[1] else "costs, sigma 0.3 against 1"
     seed = [cases, k, *f"{name}{stop}{sigma}".encode()]
+    return Cell(f"{kind}, {stop}", label, runs, *false_and_covered(design, truth, runs, seed))
+
+
+def graded_cell(primary, name, cases, k, stop, runs=4000):
+    design = design_for(cases, k=k, stop=stop, primary=primary, further_metrics=[NUMBER])
+    figures = false_and_covered(design, truth_of(WORLDS[primary][name], cases), runs, [cases, k, *name.encode()])
+    kind = UNCOVERED if name in UNSEEN_OUTLIERS else "number" if primary == NUMBER.name else primary
+    return Cell(f"{kind}, {stop}", f"{name}, {cases} cases, k={k}", runs, *figures)
+
+
+def false_and_covered(design, truth, runs, seed):
+    scale = 1 if design.metric.is_absolute else abs(truth.baseline.mean())
+    share = truth.effect / scale if scale else 0
+    false = missed = 0
     for ending in simulate(design, truth, runs, seed):
         low, high = interval(design.metric, ending.pair, ending.level)
         false += wrong(truth.effect, share, design.margin, low > 0, high < 0, ending.within_margin).sum()
         missed += ((low > truth.effect + 1e-9) | (high < truth.effect - 1e-9)).sum()
-    label = f"{name}, {cases} cases, k={k}" + (f", sigma {sigma}" if sigma else "")
-    kind = "rates" if sigma is None else "costs, equal sigma" if sigma[0] == sigma[1] else "costs, sigma 0.3 against 1"
-    return Cell(f"{kind}, {stop}", label, runs, false / runs, 1 - missed / runs)
+    return false / runs, 1 - missed / runs
 
 
 def loop_cell(cases, k, stop, primary, gains, ahead, lost, runs=1000):
@@ -119,7 +136,7 @@ def coverage_if_quiet_cases_were_dropped(cases=30, k=20, pilot=4, baseline=0.02,
     passed = np.random.default_rng(0).random((2, runs, cases, k)) < np.reshape([baseline, candidate], (2, 1, 1, 1))
     n = np.where(passed[..., :pilot].any(axis=(0, 3)), float(k), pilot)
     mean = (passed * (np.arange(k) < n[..., None])).sum(-1) / n
-    low, high = rates.interval(Pair(*(Cells(n, arm, arm * (1 - arm)) for arm in mean)), 0.05)
+    low, high = rates.RATES.interval(Pair(*(Cells(n, arm, arm * (1 - arm)) for arm in mean)), 0.05)
     return np.mean((low <= candidate - baseline) & (candidate - baseline <= high))
 
 
@@ -132,22 +149,44 @@ def grid(runs):
                 yield from (grid_cell(name, cases, k, stop, sigma, count) for name, sigma in product(COSTS, SIGMAS))
 
 
+def graded_grid(runs, primaries=WORLDS):
+    for primary, (cases, k), stop in product(primaries, GRADED_SIZES, ("fixed", "early")):
+        if stop == "fixed" or (k > 1 and primary != "judge"):
+            yield from (graded_cell(primary, name, cases, k, stop, runs) for name in WORLDS[primary])
+
+
+def score_power(runs):
+    """What the score's own interval gains over treating each score as a yes or no."""
+    print("| score: baseline, candidate | cases, k | finds | own interval | as a yes or no |\n" + "| --- " * 5 + "|")
+    for name, (arms, cases, k) in SCORE_GAINS.items():
+        design, truth = design_for(cases, k=k, primary="score"), truth_of(arms, cases)
+        (ending,) = simulate(design, truth, runs)
+        intervals = [test.interval(ending.pair, design.alpha) for test in (SHARES, rates.RATES)]
+        found = [low > 0 if truth.effect else np.maximum(-low, high) < design.margin for low, high in intervals]
+        verdict = "better" if truth.effect else "equivalent"
+        print(f"| {name} | {cases}, {k} | {verdict} | {found[0].mean():.0%} | {found[1].mean():.0%} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=4000, help="simulated experiments in each cell of the grid")
     parser.add_argument("--loops", type=int, default=1000, help="and in each that goes through the whole loop")
+    parser.add_argument("--graded", action="store_true", help="only score, number, triggered and judge")
     arguments = parser.parse_args()
-    cells = [*grid(arguments.runs), *(loop_cell(*loop, runs=arguments.loops) for loop in LOOPS if arguments.loops)]
+    cells = [*graded_grid(arguments.runs)]
+    if not arguments.graded:
+        cells += [*grid(arguments.runs), *(loop_cell(*loop, runs=arguments.loops) for loop in LOOPS if arguments.loops)]
     print("| simulated | cells | false verdicts: mean | most | coverage: mean | least |\n" + "| --- " * 6 + "|")
     for family in sorted({cell.family for cell in cells}):
         false, covered = np.array([(cell.false, cell.covered) for cell in cells if cell.family == family]).T
         figures = " | ".join(f"{share:.1%}" for share in (false.mean(), false.max(), covered.mean(), covered.min()))
         print(f"| {family} | {len(false)} | {figures} |")
-    failed = [cell for cell in cells if not cell.holds(errors=3)]
+    failed = [cell for cell in cells if not cell.holds(errors=3) and not cell.family.startswith(UNCOVERED)]
     for cell in [cell for cell in cells if cell.family == "whole loop" or not cell.holds(errors=1)]:
         mark = " MISSED" if cell in failed else ""
         print(f"{cell.family}: {cell.name}: {cell.false:.1%} false, {cell.covered:.1%} covered{mark}")
     print(f"Coverage if cases with no pass in 4 rounds were dropped: {coverage_if_quiet_cases_were_dropped():.1%}")
+    score_power(arguments.runs)
     return bool(failed)
 
 

@@ -10,10 +10,10 @@ from scipy import optimize, stats
 from scorers.arms import cost_per_pass_ratio
 from scorers.effects import interval
 from scorers.metrics import COST, METRICS
-from scorers.stats import rates
 from scorers.stats.cells import Cells, Pair
 from scorers.stats.means import MeanDifference
 from scorers.stats.permutation import constant_p
+from scorers.stats.rates import RATES
 from scorers.stats.simulation import Truth, simulate
 from scorers.stats.spending import nominal_alpha, repeated_p
 from scorers.tally import Tally
@@ -44,23 +44,23 @@ def test_the_score_matches_one_from_a_numerical_maximum_likelihood(off, on, diff
     variance = rate * (1 - rate) / off[1] + (rate + difference) * (1 - rate - difference) / on[1]
     expected = (on[0] / on[1] - off[0] / off[1] - difference) / np.sqrt(variance / (1 - 1 / (off[1] + on[1])))
     pair = Pair(rate_cells([off[0]], off[1]), rate_cells([on[0]], on[1]))
-    assert rates.score(pair, difference, continuity=0) == pytest.approx(expected, rel=1e-3, abs=1e-2)
+    assert RATES.score(pair, difference, continuity=0) == pytest.approx(expected, rel=1e-3, abs=1e-2)
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(st.tuples(COUNTS, COUNTS), min_size=1, max_size=5))
 def test_a_rate_interval_has_width_mirrors_and_agrees_with_p(cases):
     off, on = (rate_cells(*np.transpose(arm)) for arm in zip(*cases, strict=True))
-    low, high = rates.interval(Pair(off, on), 0.05)
+    low, high = RATES.interval(Pair(off, on), 0.05)
     assert -1 <= low < high <= 1
-    assert rates.interval(Pair(on, off), 0.05) == pytest.approx((-high, -low), abs=1e-6)
-    assert (rates.p_value(Pair(off, on)) < 0.05) == (low > 0 or high < 0)
+    assert RATES.interval(Pair(on, off), 0.05) == pytest.approx((-high, -low), abs=1e-6)
+    assert (RATES.p_value(Pair(off, on)) < 0.05) == (low > 0 or high < 0)
 
 
 @pytest.mark.parametrize("k", [2, 3, 5, 10, 25, 40])
 def test_one_case_errs_at_most_one_time_in_twenty_exactly(k):
     off, on = np.indices((k + 1, k + 1))
-    low, high = rates.interval(Pair(rate_cells(off[..., None], k), rate_cells(on[..., None], k)), 0.05)
+    low, high = RATES.interval(Pair(rate_cells(off[..., None], k), rate_cells(on[..., None], k)), 0.05)
     for rate0, rate1 in [(0.5, 0.5), (0.1, 0.1), (0.3, 0.6), (0, 0.05), (0.05, 0.95)]:
         chances = stats.binom.pmf(off, k, rate0) * stats.binom.pmf(on, k, rate1)
         assert chances[(low > rate1 - rate0) | (high < rate1 - rate0)].sum() <= 0.05
