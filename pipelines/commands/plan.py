@@ -13,6 +13,7 @@ from pipelines.store import Store
 from pipelines.system.files import encode
 from reports.formats import duration, money
 from scorers.design import Design
+from scorers.metrics import JUDGE, METRICS
 from scorers.wording import size
 
 if TYPE_CHECKING:
@@ -45,38 +46,54 @@ def main(arguments: Namespace) -> int:
 
 
 def check(arguments: Namespace, design: Design) -> None:
-    is_rate = design.metric.is_rate
-    most = 1 if is_rate or design.metric.lower_is_better else 10
+    absolute = design.metric.is_absolute
+    most = 1 if absolute or design.metric.lower_is_better else 10
     if arguments.effect is not None and not 0.001 <= arguments.effect < most:
         raise InputError(f"--effect is {arguments.effect:g}. Give a gain from 0.001 to below {most}: 15% is 0.15.")
     if arguments.rate is not None and not 0 <= arguments.rate <= 1:
         raise InputError(f"--rate is {arguments.rate:g}. Give a share from 0 to 1: 40% is 0.4.")
     if arguments.sigma is not None and not 0 < arguments.sigma <= 2:
         raise InputError(f"--sigma is {arguments.sigma:g}. Give a spread above 0 and up to 2, such as 0.5.")
-    unfit, fit = ("sigma", "rate") if is_rate else ("rate", "sigma")
-    if getattr(arguments, unfit) is not None:
-        raise InputError(f"--{unfit} does not apply to the primary metric, {design.primary}. Use --{fit}.")
+    fit = None if design.metric == JUDGE else "rate" if absolute else "sigma"
+    for flag in ("rate", "sigma"):
+        if flag != fit and getattr(arguments, flag) is not None:
+            remedy = f"Use --{fit}." if fit else "Leave it out."
+            raise InputError(f"--{flag} does not apply to the primary metric, {design.primary}. {remedy}")
 
 
 def assumptions(arguments: Namespace, design: Design, outlook: Forecast) -> tuple["Assumptions", str]:
     """The baseline's behaviour, and where that comes from in words."""
     from scorers.power import USUAL, Assumptions
 
-    earlier = by_case(outlook.like[0], design.primary)
-    seen, label = [earlier[case] for case in design.cases if case in earlier], design.metric.label
-    if design.metric.is_rate:
+    if design.metric == JUDGE:
+        return USUAL, "assuming that the judge is asked about every pair and calls none a tie"
+    earlier = by_case(outlook.like[0], design.primary) if design.primary in METRICS else {}
+    seen, label = [earlier[case] for case in design.cases_with(design.primary) if case in earlier], design.metric.label
+    if design.metric.is_absolute:
+        spread = USUAL.all_or_nothing if design.metric.is_rate else all_or_nothing(seen, USUAL.all_or_nothing)
+        varying = "" if design.metric.is_rate else f", with {spread:.0%} of the variance of a yes or no"
         if arguments.rate is None and seen:
             # Half a pass and half a fail, since a few trials that agree do not show that a case is certain.
             rates = [(sum(values) + 0.5) / (len(values) + 1) for values in seen]
-            return Assumptions(rates), f"with each case's baseline {label} from the history (mean {fmean(rates):.0%})"
+            basis = f"with each case's baseline {label} from the history (mean {fmean(rates):.0%}){varying}"
+            return Assumptions(rates, all_or_nothing=spread), basis
         rate = USUAL.means[0] if arguments.rate is None else arguments.rate
-        return Assumptions([rate]), f"assuming a baseline {label} of {rate:.0%} on every case"
+        basis = f"assuming a baseline {label} of {rate:.0%} on every case{varying}"
+        return Assumptions([rate], all_or_nothing=spread), basis
     repeated = [values for values in seen if len(values) > 1 and min(values) > 0]
     if arguments.sigma is None and repeated:
         sigma = min(max(math.sqrt(fmean(variance(map(math.log, values)) for values in repeated)), 0.01), 2)
         return Assumptions(list(map(fmean, repeated)), sigma), f"with the {label} as in the history (sigma {sigma:.2f})"
     sigma = arguments.sigma or USUAL.sigma
     return Assumptions([1.0], sigma), f"assuming a lognormal {label} with sigma {sigma:g}, alike on every case"
+
+
+def all_or_nothing(seen: list[list[float]], usual: float) -> float:
+    """The scores' variance within cases, over that of a yes or no. A few trials are drawn towards the usual figure."""
+    repeated = [values for values in seen if len(values) > 1]
+    found = sum(len(values) * variance(values) for values in repeated)
+    most = sum(len(values) * fmean(values) * (1 - fmean(values)) for values in repeated)
+    return min(1.0, (found + usual) / (most + 1))
 
 
 def power_lines(design: Design, effect: float, outlook: Forecast, **figures: "Power | None") -> list[str]:
@@ -97,6 +114,8 @@ def power_lines(design: Design, effect: float, outlook: Forecast, **figures: "Po
         lines.append(f"{gain} needs k={found.k} for {found.better:.0%} power: {spend(found)}.")
     elif figures["wanted"]:
         lines.append(f"{gain} is not likely to be found at any practical k. Add cases, or lower the margin.")
+    elif design.metric == JUDGE:
+        lines.append(f"{gain} is more than a win rate can rise above 50%.")
     else:
         lines.append(f"{gain} is more than the baseline leaves room for. Add harder cases.")
     if found := figures["no_effect"]:

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pipelines.errors import InputError
-from scorers.metrics import METRICS
+from scorers.metrics import METRICS, SCORE, TRIGGERED
 
 FIELDS = ("case_id", "arm", "trial", "status", *METRICS, "activated", "cli", "cli_version", "model")
 OTHER_NAMES = {"case_id": ("case", "task", "task_id")}
+# Tables often use these headers for something else, so such a column is read only when the user asks for it.
+ON_REQUEST = (SCORE.name, TRIGGERED.name)
 
 Renamed = Mapping[str, str]  # the header that the user gave for a field; empty to leave the field out
 
@@ -21,7 +23,7 @@ def is_header(cells: Sequence[str], renamed: Renamed) -> bool:
     return plain(renamed.get("arm", "arm")) in map(plain, cells)
 
 
-def match_headers(headers: Sequence[str], renamed: Renamed) -> dict[str, int]:
+def match_headers(headers: Sequence[str], renamed: Renamed, primary: str | None) -> dict[str, int]:
     """The position of each field that the table has."""
     shown = ", ".join(header for header in headers if header)
     claimed = {plain(header) for header in renamed.values()}
@@ -32,6 +34,8 @@ def match_headers(headers: Sequence[str], renamed: Renamed) -> dict[str, int]:
                 continue
             if not (found := _positions(headers, {plain(renamed[field])})):
                 raise InputError(f"there is no column {renamed[field]!r} for {field}. Choose one of: {shown}.")
+        elif field in ON_REQUEST and field != primary:
+            continue
         else:
             other_names = {plain(name) for name in OTHER_NAMES.get(field, ())}
             found = _positions(headers, {plain(field)} - claimed) or _positions(headers, other_names - claimed)

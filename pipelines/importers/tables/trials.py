@@ -28,16 +28,18 @@ class Table:
     unused: list[str]  # headers that stand for no field
 
 
-def read_table(path: Path, renamed: Renamed | None = None, decimal: str | None = None) -> Table:
+def read_table(
+    path: Path, renamed: Renamed | None = None, decimal: str | None = None, primary: str | None = None
+) -> Table:
     try:
-        return _read(path, renamed or {}, decimal)
+        return _read(path, renamed or {}, decimal, primary)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read(path: Path, renamed: Renamed, decimal: str | None) -> Table:
+def _read(path: Path, renamed: Renamed, decimal: str | None, primary: str | None) -> Table:
     grid = read_grid(path, renamed)
-    positions = match_headers(grid.headers, renamed)
+    positions = match_headers(grid.headers, renamed, primary)
     headers = {field: grid.headers[at] for field, at in positions.items()}
     cells = pd.DataFrame({field: grid.cells[at].map(tidy) for field, at in positions.items()})
     blank_or_header = (cells == "").all(axis=1) | (cells == pd.Series(headers)).all(axis=1)

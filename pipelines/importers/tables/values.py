@@ -50,6 +50,8 @@ def parse_number(text: str, field: str, decimal: str) -> float:
         raise ValueError("is too large. Correct it, or leave it empty")
     if number < 0 and METRICS[field].kind != "number":
         raise ValueError("is negative. Leave it empty if it was not measured")
+    if number > 1 and METRICS[field].kind == "share":
+        raise ValueError("is above 1. Write 80% as 0.8, or read the column with --column value=HEADER")
     if field in COUNTS and not number.is_integer():
         raise ValueError("is not a whole number. Give one row for each trial, not an average")
     return int(number) if field in COUNTS else number
