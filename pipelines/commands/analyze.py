@@ -28,7 +28,7 @@ MOST_CANDIDATES = 50
 def main(arguments: Namespace) -> int:
 
     fail_on = gate_words(tuple(word for words in arguments.fail_on for word in words.split(",")))
-    table = read_table(arguments.file, renamed_columns(arguments.column), arguments.decimal)
+    table = read_table(arguments.file, renamed_columns(arguments.column), arguments.decimal, arguments.primary)
     arms = chosen_arms(arguments, table.trials)
     trials = sorted((trial for trial in table.trials if trial.arm in arms), key=lambda trial: trial.key)
     design = design_of(arguments, arms, trials)

@@ -61,7 +61,7 @@ def plan(parser: ArgumentParser) -> None:
     describe(parser, "k=20 stop=early", "--effect 0.15 --rate 0.3", details=details)
     add = parser.add_argument
     add("--effect", type=float, help="the gain to size for: 0.1 is 10 points of a rate, else 10%% (default: margin)")
-    add("--rate", type=float, help="the baseline's true rate (default: from the history, else 0.5)")
+    add("--rate", type=float, help="the baseline's true rate or score (default: from the history, else 0.5)")
     add("--sigma", type=float, help="for other metrics: the spread of their logarithm (default: history, else 0.5)")
     add_overrides(parser)
 

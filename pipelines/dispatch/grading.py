@@ -11,7 +11,7 @@ from pipelines.dispatch.asking import Asked
 from pipelines.dispatch.dispatcher import Dispatcher
 from pipelines.errors import Stopped
 from pipelines.graders import grades, material, rubrics
-from pipelines.graders.documents import TooLarge
+from pipelines.graders.documents import Unread
 from pipelines.graders.kinds.rubric import Rubric
 from pipelines.graders.submitted import Lacking, Submitted, Target
 from pipelines.plan import AgentCase, Plan
@@ -86,7 +86,7 @@ class Grading:
                     texts[rubric.target] = rubrics.shown(submission, rubric.target)
             except Lacking as lacking:
                 found[rubric.name] = Grade(0.0, str(lacking))
-            except TooLarge as error:
+            except Unread as error:
                 found[rubric.name] = Grade(None, f"The submission could not be read: {error}")
         if waiting := [rubric for rubric in rubrics_of(case) if rubric.name not in found]:
             trial = self.asked(trial, case.prompt, waiting, texts)

@@ -8,7 +8,7 @@ from conf.schema import AgentSpec
 from pipelines.dispatch.asking import Asked
 from pipelines.dispatch.dispatcher import Dispatcher, Watcher, Work
 from pipelines.graders import material
-from pipelines.graders.documents import TooLarge
+from pipelines.graders.documents import Unread
 from pipelines.graders.judge import SCHEMA, TrialPair, open_pairs, question, read_answer, winner_of
 from pipelines.store.experiment import total
 from pipelines.trials.agent import AgentHarness
@@ -40,7 +40,7 @@ class Judging:
         judgement = Judgement(case_id=case_id, candidate=arm, trial=number, winner=None)
         try:
             texts = [material.whole(self.harness.submitted(case, folders.of(trial.key))) for trial in pair]
-        except TooLarge as error:
+        except Unread as error:
             judgement.reasons = (f"A submission could not be read: {error}",)
         else:
             if len({self.labels.sub("", text) for text in texts}) == 1:

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path, PurePath
 
-from pipelines.errors import HarnessError
 from pipelines.graders.formats.reader import FORMATS, Outcome
 
 READER = Path(__file__).with_name("formats") / "reader.py"
@@ -23,14 +22,13 @@ class Corrupt(Exception):
     """The document is not valid in the format that its name claims."""
 
 
-class TooLarge(Exception):
-    """Reading the file passed a limit of size, memory or time."""
+class Unread(Exception):
+    """Reading the file passed a limit of size, memory or time, or the reader broke: nothing is known of it."""
 
 
 def text_of(name: str, content: bytes) -> str:
-    """Raises one of the three above, or `HarnessError` where the reader itself broke."""
     if len(content) > MOST_BYTES:
-        raise TooLarge(f"{name} is larger than {MOST_BYTES >> 20} MiB")
+        raise Unread(f"{name} is larger than {MOST_BYTES >> 20} MiB")
     if (suffix := PurePath(name).suffix.lower()) in FORMATS:
         content = _extracted(name, suffix, content)
     elif b"\0" in content:
@@ -50,7 +48,7 @@ def _extracted(name: str, suffix: str, content: bytes) -> bytes:
     if done.returncode == Outcome.INVALID:
         raise Corrupt(f"{name} is not a valid {suffix} file: {reason}")
     if done.returncode == Outcome.TOO_LARGE:
-        raise TooLarge(f"{name} is too large to read: {reason}")
+        raise Unread(f"{name} is too large to read: {reason}")
     if done.returncode == -signal.SIGXCPU:
-        raise TooLarge(f"{name} takes more than {MOST_CPU_SECONDS} s to read")
-    raise HarnessError(f"{name} could not be read (exit status {done.returncode}): {reason}")
+        raise Unread(f"{name} takes more than {MOST_CPU_SECONDS} s to read")
+    raise Unread(f"{name} could not be read (exit status {done.returncode}): {reason}")

@@ -11,7 +11,7 @@ from msgspec import json
 from pathspec import GitIgnoreSpec
 
 from pipelines.agents.events import lines
-from pipelines.graders.documents import Binary, Corrupt, TooLarge, text_of
+from pipelines.graders.documents import Binary, Corrupt, Unread, text_of
 from pipelines.plan.grader import FileTarget, Output, anchored
 from scorers.calls import ToolCall
 from scorers.layout import ANSWER_FILE, DIFF_FILE, EVENTS_FILE, SUBMISSION_FILE, TRANSCRIPT_FILE
@@ -49,7 +49,7 @@ def calls_in(folder: Path) -> Iterator[ToolCall]:
 
 def within_limit(name: str, size: int) -> None:
     if size > MOST_BYTES:
-        raise TooLarge(f"{name} is over the limit of {MOST_BYTES // 10**6} MB")
+        raise Unread(f"{name} is over the limit of {MOST_BYTES // 10**6} MB")
 
 
 @dataclass

@@ -22,6 +22,7 @@ from scorers import analyze
 from scorers.confounds import across
 from scorers.design import Design
 from scorers.layout import SUMMARY_FILE
+from scorers.metrics import JUDGE
 from scorers.result import Analysis, Finding, Result, StopCause
 from scorers.trial import Trial, columns
 
@@ -133,7 +134,9 @@ def add_what_comes_next(result: Result, plan: Plan, experiment: Experiment, stop
             regrade_command(plan, *more) if plan.regraded_from else resume_command(experiment, *more)
         )
     elif next_k := max(comparison.next_k or 0 for comparison in result.comparisons):
-        result.commands["settle"] = run_again(plan, k=next_k, seed=None, stop="early")
+        result.commands["settle"] = run_again(
+            plan, k=next_k, seed=None, stop="fixed" if plan.primary == JUDGE.name else "early"
+        )
 
 
 def render(experiment: Experiment, result: Result, trials: Sequence[Trial]) -> None:

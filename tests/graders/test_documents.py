@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 
 from pipelines.graders import documents
-from pipelines.graders.documents import Binary, Corrupt, TooLarge, text_of
+from pipelines.graders.documents import Binary, Corrupt, Unread, text_of
 
 
 def saved(save):
@@ -115,12 +115,12 @@ def test_limits(monkeypatch):
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as bomb:
         bomb.writestr("word/document.xml", bytes(40 << 20))
     monkeypatch.setattr(documents, "MOST_MEMORY", 150 << 20)
-    with pytest.raises(TooLarge, match="unpacks"):
+    with pytest.raises(Unread, match="unpacks"):
         text_of("a.docx", stream.getvalue())
     monkeypatch.undo()
     monkeypatch.setattr(documents, "MOST_CPU_SECONDS", 1)
-    with pytest.raises(TooLarge, match="1 s"):
+    with pytest.raises(Unread, match="1 s"):
         text_of("a.pdf", pdf(b"BT /F 9 Tf (a) Tj ET " * 1_000_000))
     monkeypatch.setattr(documents, "MOST_BYTES", 3)
-    with pytest.raises(TooLarge):
+    with pytest.raises(Unread):
         text_of("a.txt", b"four")

@@ -26,7 +26,7 @@ class Wanted(Block, frozen=True):
     def check(self, agents: Sequence[Agent]) -> None:
         check_pattern(self.pattern or "")
         for agent in (agent for agent in agents if not agent.shows(self.tool)):
-            known = [name for name in (*get_args(ToolKind), *agent.tool_names) if agent.shows(name)]
+            known = agent.tool_names
             mend = suggestion(self.tool, known) if known else "Use kind match, with target transcript."
             raise InputError(f"{agent.cli} has no tool {self.tool!r} whose calls can be seen. {mend}")
 
