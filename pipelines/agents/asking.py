@@ -12,7 +12,7 @@ from pipelines.errors import HarnessError
 from pipelines.system.files import empty_folder
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Supervisor
-from pipelines.workspaces.slots import temporary_root
+from pipelines.workspaces.roots import temporary_root
 
 SEARCHED_CHARACTERS = 50_000
 

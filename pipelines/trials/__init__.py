@@ -8,7 +8,7 @@ from pipelines.system.supervisor import Supervisor
 from pipelines.trials.agent import AgentHarness
 from pipelines.trials.code import CodeHarness
 from pipelines.trials.harness import Harness, OpenTrial, Provisioned, Ran, TrialError
-from pipelines.workspaces.slots import temporary_root
+from pipelines.workspaces.roots import temporary_root
 
 __all__ = ["Harness", "OpenTrial", "Provisioned", "Ran", "TrialError", "open_harness"]
 

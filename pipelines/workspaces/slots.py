@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock, Timeout
 from msgspec import Struct
 
 from pipelines.errors import HarnessError, InputError, Stopped
@@ -20,10 +19,9 @@ from pipelines.system.redaction import Secrets, secret_values
 from pipelines.system.supervisor import Supervisor, shell, tail
 from pipelines.workspaces.history import Checkout, Withheld, export
 from pipelines.workspaces.links import relink
+from pipelines.workspaces.roots import temporary_root
 from pipelines.workspaces.tree import Tree, clear, copy_tree, put, through_links
 
-PREFIX = "leverlab-"
-OWNER_FILE = "owner.lock"
 MAX_IDLE_SLOTS = 64  # each is two copies of a project, and every mined case has a base of its own
 
 
@@ -35,25 +33,6 @@ class Recipe(Struct, frozen=True):
     setup_timeout: float
     env: tuple[tuple[str, str], ...] = ()
     overlooked: tuple[str, ...] = ()  # where a lever may put files, for git to ignore in every arm
-
-
-@contextmanager
-def temporary_root() -> Iterator[Path]:
-    """A folder for one run's slots. Those that killed runs left behind are cleared first."""
-    for owner in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/{OWNER_FILE}"):
-        try:
-            with FileLock(owner, blocking=False):
-                if (owner.parent / "held").exists():  # else its owner is only about to lock it
-                    remove(owner.parent)
-        except (Timeout, OSError):
-            continue
-    root = Path(tempfile.mkdtemp(prefix=PREFIX)).resolve()
-    with FileLock(root / OWNER_FILE, thread_local=False):
-        (root / "held").touch()
-        try:
-            yield root
-        finally:
-            remove(root)
 
 
 class Slot:

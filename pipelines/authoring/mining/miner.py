@@ -16,7 +16,8 @@ from pipelines.errors import HarnessError, InputError
 from pipelines.plan import AgentCase
 from pipelines.system.supervisor import Supervisor
 from pipelines.workspaces.history import Withheld
-from pipelines.workspaces.slots import lone_slot, temporary_root
+from pipelines.workspaces.roots import temporary_root
+from pipelines.workspaces.slots import lone_slot
 
 MAX_FAILED_SETUPS = 6  # in a row: further back, the history only gets harder to build
 

@@ -1,0 +1,17 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from pipelines.workspaces.roots import temporary_root
+from tests.lab import write
+
+
+def test_many_at_once_leave_each_other_alone_and_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    write(tmp_path, {"leverlab-killed/locked": "", "leverlab-killed/slot/file": ""})
+
+    def use(_):
+        with temporary_root() as root:
+            return len(list(write(root, dict.fromkeys("abc", "")).iterdir()))
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(use, range(300))) == {4}
+    assert not list(tmp_path.iterdir())
