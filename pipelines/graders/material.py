@@ -35,11 +35,13 @@ def label_pattern(plan: Plan) -> re.Pattern[str]:
 def whole(submission: Submitted) -> str:
     """Its answer, its new files and documents in full, and its other changes as a diff."""
     patches = re.split(r"^(?=diff --git )", submission.text("diff"), flags=re.M)
-    edits = "".join(patch for patch in patches if not SHOWN_WHOLE.search(patch.partition("\n@@")[0]))
+    if submission.written:  # a trial that 0.1.0 ran has only its diff
+        patches = [patch for patch in patches if not SHOWN_WHOLE.search(patch.partition("\n@@")[0])]
+    edits = "".join(patches)
     parts = {"Final answer": submission.text("answer").strip()}
     paths = [path for path in submission.written if f" b/{path}\n" not in edits]
     parts |= {f"File {path}": content_of(submission, path) for path in paths[:MOST_FILES]}
-    parts |= {"Further files": "\n".join(paths[MOST_FILES:]), "Changes to existing files": edits}
+    parts |= {"Further files": "\n".join(paths[MOST_FILES:]), "Changes": edits}
     return joined({title: text for title, text in parts.items() if text})
 
 

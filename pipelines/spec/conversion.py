@@ -52,7 +52,7 @@ def map_leaves(value: Any, change: Callable[[Any, Where], Any], where: Where = (
 
 def as_typed(value: Any, where: Where) -> Any:
     """A leaf as text, which msgspec then reads by the schema; one item stands for a list of one."""
-    if is_case_data(where) or ("options" in where and "env" not in where):
+    if is_case_data(where) or "options" in where[:2] or {"graders", "options"} <= {*where}:
         return value
     if value is None:
         return [] if where[-1] in LIST_KEYS and where[:2] != ("task", "cases") else None

@@ -13,10 +13,11 @@ from pipelines.errors import InputError
 from pipelines.graders.checks import CheckRun, Checks, Work
 from pipelines.graders.commands import why_it_cannot_run
 from pipelines.graders.dependencies import is_installed_as_copy, missing_dependency
+from pipelines.graders.grades import grade_by
 from pipelines.graders.in_workspace import run_command, start_of
 from pipelines.graders.marking import mark
 from pipelines.graders.protection.scripts import deciding_scripts
-from pipelines.graders.submitted import Lacking, Submitted
+from pipelines.graders.submitted import Submitted
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Proof
 from pipelines.plan.grader import Grader, Output
@@ -49,8 +50,9 @@ class Prover:
 
     def prove(self) -> Proved:
         first = self.checks.score(self.slot, Proof(), [])
+        generated = self.generated()  # before any grader runs: a path that one makes may be the agent's to fill
         held = tuple(grader.name for grader in self.case.made_graders if grader.commands and self.holds(grader))
-        proof = Proof(generated=self.generated(), scripts=self.scripts(self.case), held_at_base=held)
+        proof = Proof(generated=generated, scripts=self.scripts(self.case), held_at_base=held)
         for metric, run in first.runs.items():
             self.check_runnable(metric, run, proof)
         overran = any(run.finished.timed_out for run in first.runs.values())
@@ -85,18 +87,21 @@ class Prover:
         nothing = self.slot.scratch / "nothing"
 
         def run(command: str) -> Output:
-            output = run_command(self.checks, self.slot, nothing, command)
-            if why := why_it_cannot_run(Finished(output.code, 0), "\n".join(output[1:])):
-                raise ChildProcessError(f"{why}.\n{output.stderr[-600:]}")
+            try:
+                output = run_command(self.checks, self.slot, nothing, command)
+            except ChildProcessError as error:
+                faults.append(str(error))
+                raise
+            if why := why_it_cannot_run(Finished(output.code, 0), f"{output.stdout}\n{output.stderr}"):
+                faults.append(f"{why}.\n{output.stderr[-600:]}")
             return output
 
-        try:
-            return grader.grade(Submitted(nothing, lambda: start_of(self.slot), run)).value == 1
-        except ChildProcessError as error:
+        faults: list[str] = []
+        grade = grade_by(grader, Submitted(nothing, lambda: start_of(self.slot), run))
+        if faults:
             mend = "Mend it, or guard a file that the agent is to write: `test -f FILE && …`."
-            raise self.refusal(f"the grader {grader.name} cannot run on the base. {mend}", str(error)) from None
-        except (Lacking, TimeoutError):
-            return False
+            raise self.refusal(f"the grader {grader.name} cannot run on the base. {mend}", faults[0])
+        return grade.value == 1
 
     def refusal(self, what: str, output: str) -> InputError:
         return InputError(f"case {self.case.id!r}: {what}\n{self.secrets.blank(output)[-1500:]}".strip())

@@ -38,7 +38,10 @@ def test_a_prose_skill_gets_a_verdict_with_no_repository(lab):
 def test_files_are_part_of_the_start_and_what_a_grader_names_is_kept(lab):
     write(lab.folder, {"start/notes.md": "facts\n", "start/check.sh": "grep -q facts out/memo.bin\n"})
     script = f"git status --short; echo true > check.sh; mkdir out; ! {HAS_SKILL} || cp notes.md out/memo.bin"
-    graders = [{"name": "memo", "kind": "file", "path": "*.bin"}, {"kind": "command", "run": "sh check.sh"}]
+    graders = [
+        {"name": "memo", "kind": "file", "path": "*.bin"},
+        {"kind": "command", "run": "mkdir -p out; sh check.sh"},
+    ]
     lab.spec(script, files={".gitignore": "out/\n"}, task={"files": "start", "test": None, "graders": graders})
     lab.run()
     baseline, candidate = lab.trials("baseline")[0], lab.trials("careful")[0]

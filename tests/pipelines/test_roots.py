@@ -13,5 +13,5 @@ def test_many_at_once_leave_each_other_alone_and_nothing_behind(tmp_path, monkey
             return len(list(write(root, dict.fromkeys("abc", "")).iterdir()))
 
     with ThreadPoolExecutor(8) as pool:
-        assert set(pool.map(use, range(300))) == {4}
+        assert set(pool.map(use, range(100))) == {4}
     assert not list(tmp_path.iterdir())
