@@ -12,12 +12,13 @@ NOT_MEASURED = "–"
 _EFFECT_SIZE_NAMES = {"cohen_h": "Cohen’s h", "hedges_g": "Hedges’ g"}
 
 # Control characters but tab and newline, those that reorder text, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# The page's scripts use this pattern too.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """The text with every character that would act on a display spelt out as its escape."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:
@@ -85,11 +86,18 @@ def moment(timestamp: str) -> str:
     return f"{when.astimezone(UTC) if when.tzinfo else when:%Y-%m-%d %H:%M} UTC"
 
 
+def metric_name(metric: Metric) -> str:
+    """As it stands within a sentence. A name that the user chose keeps its capitals."""
+    if metric.title == metric.name:
+        return metric.name
+    return metric.label if metric.is_absolute else metric.title.lower()
+
+
 def amount(metric: Metric, value: float | None) -> str:
     """A metric's level, in its own unit."""
     if value is None:
         return NOT_MEASURED
-    if metric.is_rate:
+    if metric.is_absolute:
         return percent(value)
     if metric.unit == "usd":
         return money(value)
@@ -102,10 +110,10 @@ def hundredths(share: float) -> str:
 
 
 def change(metric: Metric, effect: float | None, *, unit: str = " pts") -> str:
-    """A signed difference: percentage points for a rate, else the metric's own unit."""
+    """A signed difference: percentage points for a rate or share, else the metric's own unit."""
     if effect is None:
         return NOT_MEASURED
-    return hundredths(effect) + unit if metric.is_rate else ("+" if effect > 0 else "") + amount(metric, effect)
+    return hundredths(effect) + unit if metric.is_absolute else ("+" if effect > 0 else "") + amount(metric, effect)
 
 
 def change_range(metric: Metric, ci: Interval | None) -> str:

@@ -63,7 +63,8 @@ def _comparison(result: Result, comparison: Comparison) -> Iterable[str]:
         yield _note(lead)
     yield escape(wording.headline(result, comparison))
     yield _bullets(map(escape, wording.reasons(comparison)))
-    yield _table(tables.metric_table(comparison))
+    yield _table(tables.metric_table(result, comparison))
+    yield _table(tables.grader_table(result, comparison))
     yield _bullets(map(_note, wording.notes(result, comparison)))
 
 

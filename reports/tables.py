@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
-from reports import formats, wording
-from scorers.metrics import Metric
+from reports import formats, judging, wording
+from scorers.metrics import JUDGE, Metric
 from scorers.result import Comparison, Interval, MetricEffect, Result, SweepResult
+
+MOST_GRADERS = 12  # in a summary or a chart
 
 
 def crowded(result: Result) -> bool:
@@ -20,31 +22,62 @@ class Table(NamedTuple):
     first_figure: int = 1
 
 
-def measured(comparison: Comparison) -> dict[str, MetricEffect]:
-    """The metrics that either arm has a figure for, the primary one first."""
+def measured(result: Result, comparison: Comparison, *, with_graders: bool = False) -> dict[str, MetricEffect]:
+    """The metrics that either arm has a figure for, the primary one first. Graders have a table of their own."""
+    left_out = set() if with_graders else {grader.metric.name for grader in result.graders} - {comparison.primary}
+    if not judging.answered(comparison):
+        left_out.add(JUDGE.name)
     ordered = sorted(comparison.metrics.items(), key=lambda item: item[0] != comparison.primary)
-    return {name: each for name, each in ordered if each.baseline is not None or each.candidate is not None}
+    return {
+        name: each
+        for name, each in ordered
+        if name not in left_out and (each.baseline is not None or each.candidate is not None)
+    }
 
 
-def metric_table(comparison: Comparison) -> Table:
+def _header(comparison: Comparison, subject: str) -> list[str]:
     interval = f"{formats.level(comparison.ci_level)} interval"
-    rows = [
-        [
-            each.metric.title + (" (primary)" if name == comparison.primary else ""),
-            formats.amount(each.metric, each.baseline),
-            formats.amount(each.metric, each.candidate),
-            formats.change(each.metric, each.effect),
-            formats.change_range(each.metric, each.ci),
-        ]
-        for name, each in measured(comparison).items()
+    return [subject, comparison.baseline, comparison.candidate, "Difference", interval]
+
+
+def _figures(each: MetricEffect) -> list[str]:
+    return [
+        formats.amount(each.metric, each.baseline) + (" is even" if each.metric.name == JUDGE.name else ""),
+        formats.amount(each.metric, each.candidate),
+        formats.change(each.metric, each.effect),
+        formats.change_range(each.metric, each.ci),
     ]
-    return Table(["Metric", comparison.baseline, comparison.candidate, "Difference", interval], rows)
+
+
+def metric_table(result: Result, comparison: Comparison) -> Table:
+    rows = [
+        [each.metric.title + (" (primary)" if name == comparison.primary else ""), *_figures(each)]
+        for name, each in measured(result, comparison).items()
+    ]
+    return Table(_header(comparison, "Metric"), rows)
+
+
+def grader_table(result: Result, comparison: Comparison) -> Table:
+    """The first graders, in the spec's order: picking those that moved most would flatter them."""
+    arms = [wording.arm_of(result, name) for name in (comparison.baseline, comparison.candidate)]
+    rows = []
+    for grader in result.graders[:MOST_GRADERS]:
+        metric = grader.metric
+        effect = comparison.metrics.get(metric.name)
+        figures = _figures(effect) if effect else [formats.NOT_MEASURED] * 4
+        for column, arm in enumerate(arms):
+            if (level := arm.graders.get(metric.name)) and level.missing:
+                figures[column] += f" ({level.missing:,} broke)"
+        rows.append([metric.name + (" (optional)" if metric.is_rate and not grader.required else ""), *figures])
+    if len(result.graders) > MOST_GRADERS:
+        rows.append([f"{len(result.graders) - MOST_GRADERS:,} more in the report", "", "", "", ""])
+    return Table(_header(comparison, "Grader"), rows)
 
 
 def effect_text(metric: Metric, effect: float, ci: Interval | None) -> str:
     """A difference and its interval, short enough for a cell."""
     ends = formats.change_range(metric, ci) if ci else "no interval"
-    return f"{metric.title.lower()} {formats.change(metric, effect)} ({ends})"
+    return f"{formats.metric_name(metric)} {formats.change(metric, effect)} ({ends})"
 
 
 def primary_effect(comparison: Comparison) -> str:

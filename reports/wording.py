@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from reports import formats
+from reports import formats, judging
 from scorers.metrics import PASSED, Metric
-from scorers.result import ArmSummary, Comparison, Estimate, Finding, Interval, Result, SweepResult
+from scorers.result import ArmSummary, Comparison, Finding, Interval, Result, SweepResult
 from scorers.wording import counted, listed
 
 SIMULATED = "A script stood in for the agent. The figures show how leverlab works, and say nothing of any real agent."
@@ -21,7 +21,7 @@ _CLAIMS = {
 class Banner(NamedTuple):
     """What a reader must know before any figure."""
 
-    kind: Literal["simulated", "confounded", "incomplete"]
+    kind: Literal["simulated", "regraded", "confounded", "incomplete"]
     text: str
     resume: str | None = None
 
@@ -42,8 +42,17 @@ def confounds(result: Result) -> list[str]:
     return list(dict.fromkeys([*result.confounds, *(text for each in result.comparisons for text in each.confounds)]))
 
 
+def _after_the_fact(result: Result) -> str:
+    return (
+        f"These are the submissions of experiment {result.regraded_from}, scored again after the fact. "
+        "No agent ran, so this is not a second, independent run, and the first result stands."
+    )
+
+
 def banners(result: Result) -> list[Banner]:
     found = [Banner("simulated", SIMULATED)] if result.simulated else []
+    if result.regraded_from:
+        found.append(Banner("regraded", _after_the_fact(result)))
     if bundled := confounds(result):
         found.append(Banner("confounded", sentences(*bundled, "The result is at most suggestive")))
     if not result.complete:
@@ -61,6 +70,8 @@ def sweep_banners(sweep: SweepResult) -> list[Banner]:
         advice = "Do not rank one experiment against another; each one's own verdict is unaffected"
         found.append(Banner("confounded", sentences(*sweep.confounds, advice)))
     for job in sweep.jobs:
+        if job.result.regraded_from:
+            found.append(Banner("regraded", f"{job_name(job.overrides, job.result)}: {_after_the_fact(job.result)}"))
         if not job.result.complete:
             text = sentences(f"{job_name(job.overrides, job.result)} did not finish", job.result.stopped)
             found.append(Banner("incomplete", text, job.result.commands.get("resume")))
@@ -80,7 +91,7 @@ def flags(result: Result) -> list[str]:
 
 def size(result: Result) -> str:
     """What was run, and what it cost."""
-    parts = [counted(sum(arm.trials for arm in result.arms), "trial")]
+    parts = [counted(sum(arm.trials for arm in result.arms), "regraded trial" if result.regraded_from else "trial")]
     if cases := max([len(result.cases), *(len(comparison.cases) for comparison in result.comparisons)]):
         parts.append(counted(cases, "case"))
     if errors := sum(arm.errors for arm in result.arms):
@@ -109,21 +120,27 @@ def headline(result: Result, comparison: Comparison) -> str:
     """Both levels, their difference, its interval and its scope, in one sentence."""
     metric, baseline, candidate = comparison.metric, comparison.baseline, comparison.candidate
     primary = comparison.primary_effect
+    name = formats.metric_name(metric)
     if primary.effect is None:
-        name = metric.title.lower()
+        if judging.decides(comparison):
+            return f"The blind judge gave no opinion on {candidate} against {baseline}, so there is nothing to compare."
         return f"No case has a measured {name} for both {candidate} and {baseline}, so there is nothing to compare."
     cases = sum(case.effect is not None for case in comparison.cases) or len(result.cases)
     scope = "On this one case" if cases == 1 else f"On these {cases:,} cases" if cases else "On these cases"
     before, after = formats.amount(metric, primary.baseline), formats.amount(metric, primary.candidate)
-    if metric.is_rate:
-        verb = metric.verb or f"met {metric.label} in"
+    if judging.decides(comparison):
+        levels = f"{candidate} won {after} of the blind judge’s pairs against {baseline}, where {before} is even"
+    elif metric.is_rate:
+        verb = metric.verb or f"met {name} in"
         levels = f"{candidate} {verb} {after} of trials against {before} for {baseline}"
     else:
-        levels = f"{metric.title.lower()} averaged {after} for {candidate} against {before} for {baseline}"
+        levels = f"{name} averaged {after} for {candidate} against {before} for {baseline}"
     difference = formats.change(metric, primary.effect, unit=" percentage points")
-    relative = "" if primary.relative is None else f", or {formats.hundredths(primary.relative)}%"
-    if primary.relative is not None and primary.relative_ci:
-        relative += f" ({' to '.join(formats.hundredths(end) + '%' for end in primary.relative_ci)})"
+    relative = ""
+    if primary.relative is not None and not metric.is_absolute:
+        relative = f", or {formats.hundredths(primary.relative)}%"
+        if primary.relative_ci:
+            relative += f" ({' to '.join(formats.hundredths(end) + '%' for end in primary.relative_ci)})"
     return f"{scope}, {levels}: a difference of {difference} ({_interval(comparison, metric, primary.ci)}){relative}."
 
 
@@ -145,7 +162,7 @@ def new_cases(comparison: Comparison) -> Note | None:
     primary = comparison.primary_effect
     if primary.ci_new_cases is None:
         return None
-    unit = " points" if primary.metric.is_rate else ""
+    unit = " points" if primary.metric.is_absolute else ""
     ends = formats.change_range(primary.metric, primary.ci_new_cases)
     return Note("New cases", f"On further cases like these, the mean difference could be from {ends}{unit}.")
 
@@ -186,7 +203,7 @@ def activation(arm: ArmSummary) -> Note | None:
 
 def failing_tests(arm: ArmSummary) -> Note | None:
     told = [
-        f"{formats.shorten(test.name, 100)} {test.fate} in {counted(test.trials, 'trial')}"
+        f"{formats.shorten(test.name, 100)} {test.fate} in {test.trials:,} of {counted(arm.trials, 'trial')}"
         for test in arm.failing_tests
     ]
     return Note(f"Tests in {arm.name}", sentences(listed(told, separator="; "))) if told else None
@@ -205,29 +222,21 @@ def per_protocol(comparison: Comparison) -> Note | None:
 
 def judge(comparison: Comparison) -> Note | None:
     judged = comparison.judge
-    if judged is None:
-        return None
-    text = "No pair was judged"
-    if judged.win_rate is not None:
-        rate = formats.estimate(PASSED, Estimate(value=judged.win_rate, ci=judged.ci))
-        pairs = counted(judged.pairs, "pair")
-        text = f"{comparison.candidate} won {rate} of {pairs} against {comparison.baseline}; a tie counts half"
-    unread = f"{counted(judged.missing, 'pair')} had no readable answer" if judged.missing else None
-    cost = f"Judging cost {formats.money(judged.cost_usd)}" if judged.cost_usd else None
-    return Note("Blind judge", sentences(text, unread, cost))
+    return None if judged is None else Note("Blind judge", sentences(*judging.account(comparison, judged)))
 
 
 def lead(comparison: Comparison) -> Note | None:
-    """What goes before the headline: a confounded comparison leads with the judge."""
-    return judge(comparison) if comparison.confounds or comparison.verdict == "suggestive" else None
+    """What goes before the headline: a confounded comparison leads with the judge, unless the headline does."""
+    confounded = comparison.confounds or comparison.verdict == "suggestive"
+    return judge(comparison) if confounded and not judging.decides(comparison) else None
 
 
-def notes(result: Result, comparison: Comparison) -> list[Note]:
+def notes(result: Result, comparison: Comparison, *, with_tests: bool = True) -> list[Note]:
     """The secondary evidence, less whatever leads."""
     found = [
         new_cases(comparison),
         cost_per_pass(result, comparison),
-        *(failing_tests(arm_of(result, name)) for name in (comparison.baseline, comparison.candidate)),
+        *(failing_tests(arm_of(result, name)) for name in (comparison.baseline, comparison.candidate) if with_tests),
         activation(arm_of(result, comparison.baseline)),
         activation(arm_of(result, comparison.candidate)),
         per_protocol(comparison),

@@ -1,17 +1,30 @@
-"""The arms side by side: what was set, what really ran, and how their trials ended."""
+"""The arms side by side: what was set, what really ran, what they did, and how their trials ended."""
 
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from reports import formats
-from scorers.metrics import COST, PASSED, SECONDS, VALUE
+from scorers.calls import ToolKind
+from scorers.metrics import COST, PASSED, SCORE, SECONDS, VALUE
 from scorers.result import ArmSummary, Result
 
 _LONGEST_SETTING = 20_000
+_LONGEST_TEST_NAME = 300
+_CALL_NAMES = {
+    "shell": "Shell commands",
+    "read": "File reads",
+    "edit": "File edits",
+    "search": "Searches",
+    "web": "Web calls",
+    "skill": "Skill calls",
+    "subagent": "Subagent calls",
+    "mcp": "MCP calls",
+}
 
 
 class Setting(NamedTuple):
     label: str
     values: list[str]
+    remark: str = ""
 
     @property
     def differs(self) -> bool:
@@ -51,6 +64,7 @@ def _totals(arm: ArmSummary) -> dict[str, str]:
         "Outcomes": _tally(arm.outcomes),
         "Pass rate": formats.estimate(PASSED, arm.pass_rate),
         **(repeats if arm.pass_k and arm.pass_k > 1 else {}),
+        "Score": formats.estimate(SCORE, arm.score),
         "Cost per trial": formats.money(arm.mean_cost_usd),
         "Cost per pass": formats.estimate(COST, arm.cost_per_pass),
         "Time per pass": formats.estimate(SECONDS, arm.seconds_per_pass),
@@ -61,3 +75,38 @@ def _totals(arm: ArmSummary) -> dict[str, str]:
 
 def totals(result: Result) -> list[Setting]:
     return _rows([_totals(arm) for arm in result.arms])
+
+
+def behaviour(result: Result) -> list[Setting]:
+    """The kinds of call that any arm made, and how often each ran the tests."""
+    made = {kind for arm in result.arms for kind, mean in (arm.tool_calls or {}).items() if mean}
+    kinds = [kind for kind in dict.fromkeys([*get_args(ToolKind), *sorted(made)]) if kind in made]
+
+    def calls(arm: ArmSummary) -> dict[str, str]:
+        return {
+            _CALL_NAMES.get(kind, f"{kind.capitalize()} calls"): formats.number(arm.tool_calls.get(kind, 0), 2)
+            for kind in kinds
+            if arm.tool_calls is not None
+        }
+
+    tested = [{"Trials in which it ran the tests": formats.estimate(PASSED, arm.ran_tests)} for arm in result.arms]
+    return _rows([calls(arm) for arm in result.arms]) + _rows(tested)
+
+
+def failing_tests(result: Result) -> list[Setting]:
+    """A row for each test and fate, the commonest first."""
+    by_test: dict[tuple[str, str], dict[str, int]] = {}
+    for arm in result.arms:
+        for test in arm.failing_tests:
+            by_test.setdefault((test.name, test.fate), {})[arm.name] = test.trials
+    return [
+        Setting(
+            formats.shorten(name, _LONGEST_TEST_NAME),
+            [
+                f"{hit[arm.name]:,} of {arm.trials:,}" if arm.name in hit else formats.NOT_MEASURED
+                for arm in result.arms
+            ],
+            fate,
+        )
+        for (name, fate), hit in sorted(by_test.items(), key=lambda item: -sum(item[1].values()))
+    ]

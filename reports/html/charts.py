@@ -43,7 +43,7 @@ _RELATIVE = Scale("Difference as a percentage of the baseline", 100, True)
 
 
 def own_scale(metric: Metric) -> Scale:
-    return _POINTS if metric.is_rate else Scale(f"Difference in {metric.name}", 1, False)
+    return _POINTS if metric.is_absolute else Scale(f"Difference in {metric.name}", 1, False)
 
 
 def _scaled(ci: Interval | None, factor: float) -> Interval | None:
@@ -69,7 +69,7 @@ def placed(comparison: Comparison, figures: MetricEffect, colour: int) -> tuple[
         return None
     metric = figures.metric
     mark = own_mark(comparison, metric, figures.effect, figures.ci, colour)
-    if not metric.is_rate and figures.relative is not None and (figures.relative_ci or not figures.ci):
+    if not metric.is_absolute and figures.relative is not None and (figures.relative_ci or not figures.ci):
         mark.effect, mark.ci = figures.relative * 100, _scaled(figures.relative_ci, 100)
         mark.text = formats.hundredths(figures.relative) + "%"
         return _RELATIVE, mark
@@ -93,7 +93,8 @@ def panels(rows: Iterable[tuple[Scale, Row]]) -> list[dict[str, object]]:
 def effects(result: Result, colours: Mapping[str, int]) -> list[dict[str, object]]:
     rows: dict[tuple[Scale, str], Row] = {}
     for comparison in result.comparisons:
-        for name, figures in tables.measured(comparison).items():
+        shown = tables.measured(result, comparison, with_graders=len(result.graders) <= tables.MOST_GRADERS)
+        for name, figures in shown.items():
             if found := placed(comparison, figures, colours[comparison.candidate]):
                 scale, mark = found
                 hint = "primary · " * (name == comparison.primary) + f"{figures.metric.direction} is better"

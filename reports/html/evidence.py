@@ -1,18 +1,29 @@
-"""Trials' diffs, transcripts and logs, embedded within a budget. No more than one excerpt is in memory at a time."""
+"""Trials' diffs, answers, files and logs, embedded within a budget. No more than one is in memory at a time."""
 
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from markupsafe import Markup
 
 from reports import formats
-from reports.html import patches
+from reports.html import patches, submissions
 from reports.html.page import script_json
-from scorers.layout import DIFF_FILE, SETUP_LOG, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, check_log
+from scorers.layout import (
+    ANSWER_FILE,
+    DIFF_FILE,
+    GRADERS_LOG,
+    SETUP_LOG,
+    STDERR_FILE,
+    STDOUT_FILE,
+    SUBMISSION_FILE,
+    TRANSCRIPT_FILE,
+    check_log,
+)
 from scorers.metrics import CHECKED
 from scorers.trial import Trial
 
@@ -23,12 +34,16 @@ class _Tier(NamedTuple):
     most: int  # bytes of any one file
 
 
+CHECK_LOGS = (*map(check_log, CHECKED), GRADERS_LOG, SETUP_LOG)
+_SUBMISSIONS = _Tier((SUBMISSION_FILE,), 0.6, 4_000_000)
 _TIERS = (
-    _Tier((DIFF_FILE,), 0.6, 300_000),
-    _Tier((TRANSCRIPT_FILE, *map(check_log, CHECKED), SETUP_LOG), 0.9, 150_000),
+    _Tier((DIFF_FILE, ANSWER_FILE), 0.6, 300_000),
+    _SUBMISSIONS,
+    _Tier((TRANSCRIPT_FILE, *CHECK_LOGS), 0.9, 150_000),
     _Tier((STDERR_FILE, STDOUT_FILE), 1.0, 20_000),
 )
 _NAMES = frozenset(name for tier in _TIERS for name in tier.names)
+_Found = tuple[int, int, str]  # a file's size, its trial's position and its name
 _BLOCK = '<script type="application/json" id="excerpt-{number}">{json}</script>\n'
 _ROOM_FOR_AN_ENTRY = 50
 _SMALLEST_EXCERPT = 120
@@ -38,17 +53,30 @@ _TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 class Evidence:
-    """`files` gives, for each trial, each file's size in words and its excerpt's number; `blocks()` fills it."""
+    """`blocks()` fills two lists with an item for each trial.
 
-    def __init__(self, trials: Sequence[Trial], folder: Path, room: int) -> None:
+    `files` gives each file's size in words and its excerpt's number, and `submissions` what the agent authored.
+    """
+
+    def __init__(self, trials: Sequence[Trial], folder: Path) -> None:
         self._folders = [os.fspath(folder / trial.folder) if trial.folder else "" for trial in trials]
+        self._rounds = [trial.trial for trial in trials]
         self._sizes = [_file_sizes(path) for path in self._folders]
-        self._room = room - _ROOM_FOR_AN_ENTRY * sum(map(len, self._sizes))
         self._numbers: dict[bytes, int] = {}
+        self._size_in_words = cache(formats.file_size)
         self.files: list[dict[str, tuple[str, int | None]]] = [{} for _ in trials]
+        self.submissions: list[submissions.Listing | None] = [None] * len(trials)
 
-    def blocks(self) -> Iterator[Markup]:
-        """A script element for each distinct excerpt, which the page parses only when it shows it."""
+    def has(self, trial: int, name: str) -> bool:
+        return name in self._sizes[trial]
+
+    def any_has(self, name: str) -> bool:
+        """Whether any trial has such a file with something in it."""
+        return any(sizes.get(name) for sizes in self._sizes)
+
+    def blocks(self, room: int) -> Iterator[Markup]:
+        """A script element for each distinct excerpt or submitted file, which the page parses only when it shows it."""
+        room -= _ROOM_FOR_AN_ENTRY * sum(map(len, self._sizes))
         for tier in _TIERS:
             found = [
                 (sizes[name], trial, name)
@@ -56,14 +84,33 @@ class Evidence:
                 for name in tier.names
                 if name in sizes
             ]
-            reserved = self._room - int(self._room * tier.share)
-            # Smallest first: the room that one does not need goes to those after it.
-            for position, (size, trial, name) in enumerate(sorted(found)):
-                share = (self._room - reserved) // (len(found) - position)
-                number, block = self._embed(Path(self._folders[trial], name), min(share, tier.most))
-                self.files[trial][name] = (formats.file_size(size), number)
-                self._room -= len(block.encode())
+            embed = self._submissions if tier is _SUBMISSIONS else self._excerpts
+            room -= yield from embed(found, int(room * tier.share), tier.most)
+
+    def _excerpts(self, found: list[_Found], room: int, most: int) -> Generator[Markup, None, int]:
+        """Returns the room that they took."""
+        left = room
+        # Smallest first: the room that one does not need goes to those after it.
+        for position, (size, trial, name) in enumerate(sorted(found)):
+            # Empty files have one tiny excerpt between them, so none is ever said to be cut.
+            share = left // (len(found) - position) if size else most
+            number, block = self._embed(Path(self._folders[trial], name), min(share, most))
+            self.files[trial][name] = (self._size_in_words(size), number)
+            if block:
+                left -= len(block.encode())
                 yield Markup(block)
+        return room - left
+
+    def _submissions(self, found: list[_Found], room: int, most: int) -> Generator[Markup, None, int]:
+        """Returns the room that they took."""
+        archives = [
+            submissions.Archive(Path(self._folders[trial], name), self._rounds[trial]) for _, trial, name in found
+        ]
+        taken = yield from submissions.embed(archives, room, most)
+        for (size, trial, name), archive in zip(found, archives, strict=True):
+            self.files[trial][name] = (self._size_in_words(size), None)
+            self.submissions[trial] = archive.listing
+        return taken
 
     def _embed(self, path: Path, share: int) -> tuple[int | None, str]:
         """The excerpt's number, and its element unless the page has it already. None where none can be shown."""
@@ -93,8 +140,8 @@ def _file_sizes(folder: str) -> dict[str, int]:
             sizes = {file.name: file.stat().st_size for file in files}
     except OSError:
         return {}
-    # An empty diff says that nothing was changed; an empty log says nothing.
-    return {name: size for name, size in sizes.items() if size or name == DIFF_FILE}
+    # An empty diff or answer says that the agent gave none; an empty log says nothing.
+    return {name: size for name, size in sizes.items() if size or name in (DIFF_FILE, ANSWER_FILE)}
 
 
 def _start(file: BinaryIO, length: int) -> list[bytes]:

@@ -5,13 +5,20 @@ from pathlib import Path
 
 import msgspec
 
-from reports import formats
-from reports.html import arms, charts
-from reports.html.evidence import Evidence
+from reports import formats, judging
+from reports.html import arms, charts, graders
+from reports.html.evidence import CHECK_LOGS, Evidence
 from reports.html.page import colour, script_json, write_page
 from reports.html.records import records
-from scorers.layout import DIFF_FILE, REPORT_FILE, SETUP_LOG, STDERR_FILE, STDOUT_FILE, TRANSCRIPT_FILE, check_log
-from scorers.metrics import CHECKED
+from scorers.layout import (
+    ANSWER_FILE,
+    DIFF_FILE,
+    REPORT_FILE,
+    STDERR_FILE,
+    STDOUT_FILE,
+    SUBMISSION_FILE,
+    TRANSCRIPT_FILE,
+)
 from scorers.result import Result
 from scorers.trial import Trial
 
@@ -19,8 +26,10 @@ from scorers.trial import Trial
 _ROOM_FOR_DATA = 15_000_000
 _VIEWS = {
     "Diff": [DIFF_FILE],
+    "Answer": [ANSWER_FILE],
+    "Files": [SUBMISSION_FILE],
     "Transcript": [TRANSCRIPT_FILE],
-    "Checks": [*map(check_log, CHECKED), SETUP_LOG],
+    "Checks": list(CHECK_LOGS),
     "Output": [STDERR_FILE, STDOUT_FILE],
 }
 
@@ -28,14 +37,17 @@ _VIEWS = {
 def write_experiment(result: Result, trials: Sequence[Trial], folder: Path) -> None:
     """Writes `folder/report.html`, with excerpts of the files in each trial's own folder."""
     colours = {arm.name: colour(position) for position, arm in enumerate(result.arms)}
+    evidence = Evidence(trials, folder)
     data = {
         "arms": [{"name": formats.one_line(name), "colour": shade} for name, shade in colours.items()],
-        "primary": next((comparison.primary for comparison in result.comparisons), "passed"),
+        "judged": any(map(judging.decides, result.comparisons)),
         "views": _VIEWS,
+        "viewOrder": sorted(_VIEWS, key=lambda view: view == "Diff" and not evidence.any_has(DIFF_FILE)),
+        "unprintable": formats.UNPRINTABLE.pattern,
         "effects": charts.effects(result, colours),
         "rounds": charts.rounds(result, colours),
         "money": charts.value_for_money(result, colours),
-        **records(result, trials),
+        **records(result, trials, evidence),
     }
     encoded = script_json(data)
     write_page(
@@ -47,8 +59,12 @@ def write_experiment(result: Result, trials: Sequence[Trial], folder: Path) -> N
         encoded=encoded,
         settings=arms.settings(result),
         totals=arms.totals(result),
+        graders=graders.rows(result),
+        failing_tests=arms.failing_tests(result),
+        behaviour=arms.behaviour(result),
         manifest=list(_flattened(result.manifest.to_dict())),
-        evidence=Evidence(trials, folder, _ROOM_FOR_DATA - len(encoded.encode())),
+        evidence=evidence,
+        room=_ROOM_FOR_DATA - len(encoded.encode()),
     )
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote
 
 from reports import formats, wording
 from reports.html import charts
-from reports.html.page import colour, write_page
+from reports.html.page import colour, report_href, write_page
 from scorers.layout import EXPERIMENTS, REPORT_FILE
 from scorers.metrics import Metric
 from scorers.result import Result, SweepResult
@@ -21,6 +20,7 @@ class Entry(NamedTuple):
     href: str
     flags: list[str]
     ran_on: str
+    original: str | None  # the address of the report that it regrades
 
 
 def _ran_on(result: Result) -> str:
@@ -32,7 +32,9 @@ def _ran_on(result: Result) -> str:
 def _entry(title: str, result: Result, out: str, *more_flags: str) -> Entry:
     cross_cli = result.traits.sets == "cli" or len({frozenset(arm.clis) for arm in result.arms if arm.clis}) > 1
     flags = [*wording.flags(result), *(["cross-CLI"] if cross_cli else []), *more_flags]
-    return Entry(title, result, f"{out}{EXPERIMENTS}/{quote(result.id, safe='')}/{REPORT_FILE}", flags, _ran_on(result))
+    folder = f"{out}{EXPERIMENTS}/"
+    original = result.regraded_from and report_href(folder, result.regraded_from)
+    return Entry(title, result, report_href(folder, result.id), flags, _ran_on(result), original)
 
 
 def _colours(results: Iterable[Result]) -> dict[str, int]:
@@ -52,7 +54,7 @@ def write_sweep(sweep: SweepResult, folder: Path) -> None:
                 scale, mark = found
                 mark.doubtful = _doubtful(entry.result)
                 hint = " · ".join(
-                    [*wording.flags(entry.result), wording.versus(comparison), comparison.metric.title.lower()]
+                    [*wording.flags(entry.result), wording.versus(comparison), formats.metric_name(comparison.metric)]
                 )
                 row = charts.row(entry.title, hint, scale, entry.result.margin)
                 row.marks.append(mark)
@@ -71,14 +73,15 @@ def write_history(results: Sequence[Result], path: Path, confounds: Mapping[str,
     # Runs share a chart only where they asked the same question.
     by_question: dict[tuple[str, str, Metric], list[dict[str, object]]] = {}
     for entry in entries:
-        if marks := _primary_marks(entry, colours):
+        # A regrading has no trials of its own, so a dot for it would count one run twice.
+        if not entry.original and (marks := _primary_marks(entry, colours)):
             result = entry.result
             run = {"when": formats.moment(result.started_at), "ranOn": entry.ran_on, "simulated": result.simulated}
             question = (result.name, result.lever, result.comparisons[0].metric)
             by_question.setdefault(question, []).append(run | {"href": entry.href, "marks": marks})
     trends = [
         {
-            "name": formats.one_line(f"{name} · lever: {lever} · {metric.title.lower()}"),
+            "name": formats.one_line(f"{name} · lever: {lever} · {formats.metric_name(metric)}"),
             "confounds": formats.one_line(wording.sentences(*confounds.get(name, []))),
             "title": charts.own_scale(metric).title,
             "runs": runs[::-1],
@@ -89,7 +92,7 @@ def write_history(results: Sequence[Result], path: Path, confounds: Mapping[str,
 
 
 def _doubtful(result: Result) -> bool:
-    return not result.complete or bool(wording.confounds(result))
+    return not result.complete or bool(wording.confounds(result) or result.regraded_from)
 
 
 def _primary_marks(entry: Entry, colours: Mapping[str, int]) -> dict[str, charts.Mark]:

@@ -4,12 +4,14 @@ import uuid
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import quote
 
 import jinja2
 import msgspec
 from markupsafe import Markup
 
-from reports import formats, tables, wording
+from reports import formats, judging, tables, wording
+from scorers.layout import REPORT_FILE
 from scorers.wording import counted
 
 # theme.css has a colour for the baseline, numbered 0, and this many for candidates.
@@ -18,6 +20,11 @@ _CANDIDATE_COLOURS = 6
 
 def colour(arm_position: int) -> int:
     return arm_position and (arm_position - 1) % _CANDIDATE_COLOURS + 1
+
+
+def report_href(experiments: str, experiment_id: str) -> str:
+    """`experiments` is the way from the page to the folder of all experiments, with its last slash."""
+    return f"{experiments}{quote(experiment_id, safe='')}/{REPORT_FILE}"
 
 
 def script_json(value: object) -> Markup:
@@ -49,8 +56,8 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(formats=formats, tables=tables, wording=wording, counted=counted)
-    environment.globals.update(static=_static, plotly_js=_plotly_js, script_json=script_json)
+    environment.globals.update(formats=formats, judging=judging, tables=tables, wording=wording, counted=counted)
+    environment.globals.update(static=_static, plotly_js=_plotly_js, script_json=script_json, report_href=report_href)
     return environment
 
 

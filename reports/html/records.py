@@ -1,22 +1,21 @@
 """The cases, trials and judgements that an experiment's page lets a reader browse."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
 from urllib.parse import quote
 
 from msgspec import Struct
 
-from reports import formats
-from reports.html.budget import ceiling
-from reports.html.page import script_json
-from scorers.metrics import METRICS, Metric
+from reports import formats, judging
+from reports.html import budget, facts, graders
+from reports.html.evidence import Evidence
+from scorers.layout import ANSWER_FILE
+from scorers.metrics import METRICS, PASSED, Metric
 from scorers.result import CaseSummary, Result
 from scorers.trial import Trial
-from scorers.wording import CHECK_FAULTS
 
-# Prompts, answers and reasons share this many bytes of the page.
+# Prompts, trials' details and the judge's reasons share this many bytes of the page.
 _ROOM_FOR_TEXT = 3_000_000
-_LONGEST_TEXT = 20_000
 _CASE_TEXTS = {"prompt": "Prompt", "input": "Input", "expected": "Expected", "wrong": "Known wrong", "why": "Why"}
 _Clip = Callable[[str], str]
 
@@ -47,24 +46,45 @@ class _Trial(Struct, kw_only=True, omit_defaults=True):
     values: list[float | None]  # in the order of the page's metrics
     shown: list[str | None]
     texts: dict[str, str] = {}
+    answer: str | None = None  # an agent's, where its folder has none
+    grades: list[graders.Grade] = []
     fired: bool = False
     href: str | None = None
 
 
-def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
+def records(result: Result, trials: Sequence[Trial], evidence: Evidence) -> dict[str, object]:
     """Cases come with the regressions first; trials keep their order."""
     arms = {arm.name: position for position, arm in enumerate(result.arms)}
-    clip = _clipper(result, trials)
+    primary = next((comparison.primary for comparison in result.comparisons), PASSED.name)
+    calls_code = result.traits.calls_code
+    texts = [facts.texts(trial, with_answer=calls_code) for trial in trials]
+    answers = [
+        None if calls_code or evidence.has(position, ANSWER_FILE) else trial.answer
+        for position, trial in enumerate(trials)
+    ]
+    clip = _clipper(result, [*(text for each in texts for text in each.values()), *filter(None, answers)])
     cases = _cases(result, trials, arms, clip)
     positions = {case_id: position for position, case_id in enumerate(cases)}
-    known = METRICS | {name: each.metric for one in result.comparisons for name, each in one.metrics.items()}
-    metrics = [metric for name, metric in known.items() if any(trial.measure(name) is not None for trial in trials)]
-    show = cache(_show)
+    metrics = _metrics(result, trials, primary)
+    shows = [cache(partial(facts.shown, metric)) for metric in metrics]
+    graded = {grader.metric.name: grader.metric for grader in result.graders}
+    deciding = primary if primary not in graded or graded[primary].is_rate else PASSED.name
+    grades, reasons = graders.grades(result, trials)
     return {
+        "primary": formats.one_line(primary),
         "metrics": [
-            {"key": metric.name, "name": metric.trial_title or metric.title, "rate": metric.is_rate}
+            {
+                "key": formats.one_line(metric.name),
+                "name": formats.one_line(metric.trial_title or metric.title),
+                "rate": metric.is_rate,
+                "share": metric.kind == "share",
+                "words": facts.no_and_yes(metric),
+                "graded": metric.name in graded,
+            }
             for metric in metrics
         ],
+        "graders": [{"name": formats.one_line(name), "rate": metric.is_rate} for name, metric in graded.items()],
+        "reasons": reasons,
         "cases": list(cases.values()),
         "trials": [
             _Trial(
@@ -72,14 +92,16 @@ def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
                 arm=arms[trial.arm],
                 round=trial.trial,
                 status=trial.status,
-                mark=_mark(trial),
+                mark=facts.mark(trial, deciding),
                 values=(values := [trial.measure(metric.name) for metric in metrics]),
-                shown=list(map(show, metrics, values)),
-                texts={label: clip(text) for label, text in _trial_texts(trial).items()},
+                shown=[show(value) for show, value in zip(shows, values, strict=True)],
+                texts={label: clip(text) for label, text in texts[position].items()},
+                answer=(answer := answers[position]) and clip(answer),
+                grades=grades[position],
                 fired=bool(trial.activated),
                 href=quote(trial.folder) if trial.folder else None,
             )
-            for trial in trials
+            for position, trial in enumerate(trials)
         ],
         "judgements": [
             {
@@ -90,66 +112,36 @@ def records(result: Result, trials: Sequence[Trial]) -> dict[str, object]:
                 "reasons": [clip(reason) for reason in each.reasons],
             }
             for each in sorted(result.judgements, key=lambda each: (each.winner in (None, "tie"), each.winner is None))
-            if each.case_id in positions
+            if each.asked and each.case_id in positions
         ],
     }
-
-
-def _show(metric: Metric, value: float | None) -> str | None:
-    if value is None:
-        return None
-    return ("pass" if value else "fail") if metric.is_rate else formats.amount(metric, value)
-
-
-def _mark(trial: Trial) -> str:
-    if trial.status == "error":
-        return "error"
-    return trial.outcome or ("scored" if trial.passed is None else "pass" if trial.passed else "fail")
-
-
-def _trial_texts(trial: Trial) -> dict[str, str]:
-    used = None if trial.activated is None else "fired" if trial.activated else "did not fire"
-    texts = {
-        "Answer": "(empty)" if trial.answer == "" else trial.answer,
-        "Detail": trial.detail,
-        "Tests": None if trial.tests_total is None else f"{trial.tests_passed:,} of {trial.tests_total:,} passed",
-        "Failed": "\n".join(trial.tests_failed),
-        "Skipped": "\n".join(trial.tests_skipped),
-        "Never ran": "\n".join(trial.tests_unrun),
-        "Checks": " ".join(f"This trial {CHECK_FAULTS[fault]}." for fault in trial.check_faults),
-        "Skill": "was not loaded by the CLI" if trial.skill_loaded is False else used,
-        "Changed protected files": ", ".join(trial.tampered),
-        "Tool calls denied": ", ".join(trial.denied),
-        "Ran on": " ".join(filter(None, [trial.cli, trial.cli_version, trial.model and f"({trial.model})"])),
-    }
-    return {label: text for label, text in texts.items() if text}
 
 
 def _case_texts(case: CaseSummary) -> dict[str, str]:
     return {label: text for field, label in _CASE_TEXTS.items() if (text := getattr(case, field))}
 
 
-def _clipper(result: Result, trials: Sequence[Trial]) -> _Clip:
+def _clipper(result: Result, trial_texts: Iterable[str]) -> _Clip:
     """Cuts the longest texts, as far as it takes for all of them to fit."""
     texts = [
         *(text for case in result.cases for text in _case_texts(case).values()),
-        *(text for trial in trials for text in _trial_texts(trial).values()),
+        *trial_texts,
         *(reason for judgement in result.judgements for reason in judgement.reasons),
     ]
+    weight = cache(budget.weight)
+    most = max(budget.ceiling([weight(text) for text in texts], _ROOM_FOR_TEXT), 80)
+    return cache(lambda text: budget.clipped(text, weight(text), most))
 
-    @cache
-    def weight(text: str) -> int:
-        return len(script_json(formats.printable(text[:_LONGEST_TEXT])).encode())
 
-    most = max(ceiling([weight(text) for text in texts], _ROOM_FOR_TEXT), 80)
-
-    @cache
-    def clip(text: str) -> str:
-        kept = min(len(text), _LONGEST_TEXT) * min(most, weight(text)) // weight(text)
-        notice = f"… [cut: {len(text):,} characters in all]" if kept < len(text) else ""
-        return formats.printable(text[:kept]) + notice
-
-    return clip
+def _metrics(result: Result, trials: Sequence[Trial], primary: str) -> list[Metric]:
+    """Those that some trial has. Of the yes-or-no graders only the primary one is, as a suite may have hundreds."""
+    known = METRICS | {name: each.metric for one in result.comparisons for name, each in one.metrics.items()}
+    left_out = {grader.metric.name for grader in result.graders if grader.metric.is_rate} - {primary}
+    return [
+        metric
+        for name, metric in known.items()
+        if name not in left_out and any(trial.measure(name) is not None for trial in trials)
+    ]
 
 
 def _cases(result: Result, trials: Sequence[Trial], arms: dict[str, int], clip: _Clip) -> dict[str, _Case]:
@@ -169,7 +161,7 @@ def _cases(result: Result, trials: Sequence[Trial], arms: dict[str, int], clip: 
         metric = comparison.metric
         for effect in comparison.cases:
             cells = cases[effect.case_id].cells
-            if effect.baseline is not None:
+            if effect.baseline is not None and not judging.decides(comparison):
                 cells[arms[comparison.baseline]].level = formats.amount(metric, effect.baseline)
             cells[arms[comparison.candidate]] = _Cell(
                 level="" if effect.candidate is None else formats.amount(metric, effect.candidate),

@@ -51,7 +51,8 @@ def _comparison(console: Console, result: Result, comparison: Comparison) -> Non
         _line(console, f"{lead.label}:", lead.text)
     _line(console, "", wording.headline(result, comparison))
     if not tables.crowded(result):
-        _table(console, tables.metric_table(comparison))
+        _table(console, tables.metric_table(result, comparison))
+        _table(console, tables.grader_table(result, comparison))
     style = f"bold {_DECISION_COLOURS[comparison.decision]}"
     _line(console, f"{comparison.decision} (verdict: {comparison.verdict})", wording.claim(comparison) + ".", style)
     for reason in wording.reasons(comparison):

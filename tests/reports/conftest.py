@@ -5,6 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from reports.html import write_experiment
+
 # Generous, as other tests may be loading the machine; it is only waited out when a test fails.
 PATIENCE_MS = 60_000
 VISITS = itertools.count()
@@ -45,3 +47,12 @@ def visit(tab):
 
     yield open_page
     assert problems == []
+
+
+@pytest.fixture
+def show(visit, tmp_path):
+    def write_and_open(result, trials, **viewing):
+        write_experiment(result, trials, tmp_path)
+        return visit(tmp_path / "report.html", **viewing)
+
+    return write_and_open

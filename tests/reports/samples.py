@@ -6,7 +6,7 @@ import msgspec
 import pandas as pd
 
 from scorers import Design, analyze
-from scorers.result import CaseSummary, JudgeResult, Result, SweepJob, SweepResult
+from scorers.result import CaseSummary, Result, SweepJob, SweepResult
 from scorers.trial import Judgement, Trial, columns
 from tests.scorers.experiments import traits_of
 
@@ -14,6 +14,7 @@ HOSTILE = (
     '</script><!--<script><img src=x onerror="window.hacked=1"><a href="https://example.invalid">x</a>'
     "[bold red]*[y](z)* | `q` &amp; \x1b[2J"
 )
+SEEN = HOSTILE.replace("\x1b", "\\x1b")
 PASSES_IN_TEN = {"baseline": {"dates": 2, "slugs": 3, "money": 9}, "careful": {"dates": 10, "slugs": 9, "money": 7}}
 
 
@@ -79,7 +80,8 @@ def result_of(trials, *, arms=None, primary="passed", direction=None, further_me
         traits=traits_of(fields["lever"]),
         further_metrics=further_metrics,
     )
-    return Result(**msgspec.structs.asdict(analyze(design, pd.DataFrame(columns(trials)))) | fields)
+    analysis = analyze(design, pd.DataFrame(columns(trials)), fields.get("judgements", ()))
+    return Result(**msgspec.structs.asdict(analysis) | fields)
 
 
 def write_files(folder, trials, files=None):
@@ -106,9 +108,7 @@ def judged_across_clis():
         Judgement(case_id="dates", candidate="careful", trial=number, winner=winner, reasons=("B is tidy", "A is tidy"))
         for number, winner in enumerate(["candidate"] * 7 + ["tie", "baseline", None], start=1)
     ]
-    result = result_of(trials, lever="cli", judgements=judgements)
-    result.comparisons[0].judge = JudgeResult(win_rate=7.5 / 9, ci=(0.5, 0.96), pairs=9, missing=1)
-    return result, trials
+    return result_of(trials, lever="cli", judgements=judgements), trials
 
 
 def function_experiment(total):

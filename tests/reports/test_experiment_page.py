@@ -5,9 +5,7 @@ from reports.html import write_experiment
 from scorers.result import CaseSummary, Manifest
 from scorers.trial import Judgement, Trial
 from tests.reports import samples
-from tests.reports.samples import HOSTILE, PASSES_IN_TEN, agent_trials, patch, result_of, write_files
-
-SEEN = HOSTILE.replace("\x1b", "\\x1b")
+from tests.reports.samples import HOSTILE, PASSES_IN_TEN, SEEN, agent_trials, patch, result_of, write_files
 
 
 @pytest.fixture(scope="module")
@@ -20,15 +18,6 @@ def report(tmp_path_factory):
     fields = {"commands": {"repeat": "leverlab run seed=7"}, "manifest": Manifest(versions={"git": "2.39"})}
     write_experiment(result_of(trials, simulated=True, settings=settings, **fields), trials, folder)
     return folder / "report.html"
-
-
-@pytest.fixture
-def show(visit, tmp_path):
-    def write_and_open(result, trials):
-        write_experiment(result, trials, tmp_path)
-        return visit(tmp_path / "report.html")
-
-    return write_and_open
 
 
 def sections(page):

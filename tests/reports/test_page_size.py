@@ -63,7 +63,7 @@ def test_excerpts_pass_through_memory_one_at_a_time(tmp_path):
     trials = agent_trials(k=20)
     write_files(tmp_path, trials, lambda trial: {"transcript.txt": f"{tuple(trial.key)}" + "words " * 10_000})
     tracemalloc.start()
-    embedded = sum(len(block) for block in Evidence(trials, tmp_path, room=15_000_000).blocks())
+    embedded = sum(len(block) for block in Evidence(trials, tmp_path).blocks(15_000_000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert embedded > 7_000_000
@@ -73,9 +73,17 @@ def test_excerpts_pass_through_memory_one_at_a_time(tmp_path):
 def test_identical_files_are_embedded_once(tmp_path):
     trials = agent_trials()
     write_files(tmp_path, trials, lambda _: {"lint.log": "All clean"})
-    evidence = Evidence(trials, tmp_path, room=1_000_000)
-    assert "".join(evidence.blocks()).count("All clean") == 1
+    evidence = Evidence(trials, tmp_path)
+    assert "".join(evidence.blocks(1_000_000)).count("All clean") == 1
     assert all(files == {"lint.log": ("9 bytes", 0)} for files in evidence.files)
+
+
+def test_an_empty_diff_is_not_cut_however_little_room_there_is(tmp_path):
+    trials = agent_trials(k=1)
+    write_files(tmp_path, trials, lambda _: {"diff.patch": ""})
+    evidence = Evidence(trials, tmp_path)
+    assert len(list(evidence.blocks(0))) == 1
+    assert all(files == {"diff.patch": ("0 bytes", 0)} for files in evidence.files)
 
 
 def test_a_failed_write_leaves_the_old_report_and_no_draft(tmp_path):

@@ -43,17 +43,10 @@ function fileHeading(name, file) {
   );
 }
 
-/** A change of a file's type is two entries of a patch under one name. */
-function filesByName(patch) {
-  const files = new Map();
-  for (const file of patch?.files ?? []) files.set(files.has(file.name) ? `${file.name} (replaced)` : file.name, file);
-  return files;
-}
-
 function diffView(pair) {
   const patches = pair.map((trial) => excerptOf(trial, DIFF_FILE));
-  const files = patches.map(filesByName);
-  const names = [...new Set(files.flatMap((byName) => [...byName.keys()]))];
+  const files = patches.map((patch) => filesByName(patch?.files));
+  const names = namesIn(files);
   const absence = (side, otherwise) =>
     !patches[side] ? "No diff was stored." : patches[side].cut ? "Not among the files shown." : otherwise;
   const rows = names.map((name) =>
@@ -76,11 +69,6 @@ function diffView(pair) {
     filePair(pair, (trial, side) => patches[side]?.cut && cutNotice(trial, DIFF_FILE));
   if (!names.length)
     return cuts || filePair(pair, (trial, side) => notice(absence(side, "This trial changed nothing.")));
-  const list = element(
-    "nav",
-    { class: "file-list", "aria-label": "Changed files" },
-    names.map((name, place) => linkButton(name, () => rows[place].scrollIntoView())),
-    element("span", { class: "aside unshared-key" }, "a change that only this side made"),
-  );
-  return [list, cuts, rows];
+  const key = element("span", { class: "aside unshared-key" }, "a change that only this side made");
+  return [fileList("Changed files", names, rows, key), cuts, rows];
 }

@@ -10,8 +10,11 @@ function excerptOf(trial, name) {
   return number === null ? { cut: true, files: [], pieces: [] } : readJson(`excerpt-${number}`);
 }
 
+const fileLink = (trial, name, text) =>
+  element("a", { href: `${trial.href}/${name}` }, `${text} (${trial.files[name][0]})`);
+
 function cutNotice(trial, name) {
-  const link = element("a", { href: `${trial.href}/${name}` }, `Open the full ${name} (${trial.files[name][0]})`);
+  const link = fileLink(trial, name, `Open the full ${name}`);
   return element("p", { class: "notice caution" }, "Cut to keep this report small. ", link);
 }
 
@@ -28,20 +31,40 @@ function filePair(pair, content) {
   return element("div", { class: "pair file" }, pair.map(half));
 }
 
+/** A change of a file's type is two entries under one name. */
+function filesByName(listed = []) {
+  const files = new Map();
+  for (const file of listed) files.set(files.has(file.name) ? `${file.name} (replaced)` : file.name, file);
+  return files;
+}
+
+const namesIn = (sides) => [...new Set(sides.flatMap((byName) => [...byName.keys()]))];
+
+const fileList = (label, names, rows, key) =>
+  element(
+    "nav",
+    { class: "file-list", "aria-label": label },
+    names.map((name, place) => linkButton(name, () => rows[place].scrollIntoView())),
+    key,
+  );
+
 const scroller = (label, ...content) =>
   element("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": label }, content);
+
+/** The start and end of a text, as `excerptOf` gives them. */
+function textExcerpt(trial, name, excerpt, kind) {
+  const [start, end] = excerpt.pieces.map((piece) => element("pre", { class: `${kind} searchable` }, piece));
+  return [
+    excerpt.cut && cutNotice(trial, name),
+    start && scroller(name, start, end && [notice("⋯ the middle is left out ⋯"), end]),
+  ];
+}
 
 function logView(pair, name) {
   if (!pair.some((trial) => trial?.files[name])) return null;
   return filePair(pair, (trial) => {
     const excerpt = excerptOf(trial, name);
     const heading = element("h3", {}, name);
-    if (!excerpt) return [heading, notice("This trial has none.")];
-    const [start, end] = excerpt.pieces.map((piece) => element("pre", { class: "log searchable" }, piece));
-    return [
-      heading,
-      excerpt.cut && cutNotice(trial, name),
-      start && scroller(name, start, end && [notice("⋯ the middle is left out ⋯"), end]),
-    ];
+    return [heading, excerpt ? textExcerpt(trial, name, excerpt, "log") : notice("This trial has none.")];
   });
 }

@@ -3,6 +3,7 @@
 document.body.style.setProperty("--columns", arms.length + 1);
 if (byId("cases")) startGrid();
 if (byId("trials")) startTrials();
+if (byId("graders")) startGraders();
 if (byId("judge")) startJudge();
 if (byId("dots-chart")) startDots();
 if (byId("money-chart")) chart(byId("money-chart"), "Each arm’s pass rate against its mean cost", moneyFigure);

@@ -9,11 +9,12 @@ function tally(found, key) {
   return [...totals].sort((a, b) => b[1] - a[1]);
 }
 
+const inWords = (totals) => totals.map(([name, total]) => `${total} ${name}`).join(", ");
+
 function gridCell(position, cell, arm) {
   if (!cell.trials.length) return element("td", {}, element("span", { class: "cell faint" }, "no trials"));
   const order = Object.keys(MARK_NAMES);
   const sorted = cell.trials.toSorted((a, b) => order.indexOf(a.mark) - order.indexOf(b.mark));
-  const inWords = (totals) => totals.map(([name, total]) => `${total} ${name}`).join(", ");
   const outcomes = inWords(tally(sorted, (trial) => MARK_NAMES[trial.mark]));
   const answers = tally(cell.trials, (trial) => trial.texts?.Answer);
   const endings = inWords(tally(cell.trials, (trial) => STATUS_NAMES[trial.status]));

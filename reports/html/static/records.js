@@ -2,9 +2,14 @@
 
 const MARK_NAMES = {
   pass: "passed",
+  held: `${data.primary} held`,
+  triggered: "triggered rightly",
   fail: "failed",
+  unheld: `${data.primary} did not hold`,
+  mistriggered: "triggered wrongly",
   wrong: "known wrong answer",
   inconclusive: "no answer",
+  broke: "a grader broke",
   scored: "scored",
   error: "not scored",
 };
@@ -20,8 +25,11 @@ const primaryColumn = metrics.findIndex((metric) => metric.key === data.primary)
 
 for (const each of cases) for (const cell of each.cells) cell.trials = [];
 readJson("files").forEach((files, position) => Object.assign(trials[position], { files, position }));
+readJson("submissions").forEach((submission, position) => Object.assign(trials[position], { submission }));
 for (const trial of trials.toSorted((a, b) => a.round - b.round)) cases[trial.case].cells[trial.arm].trials.push(trial);
 
+const succeeded = (trial) => ["pass", "held", "triggered"].includes(trial.mark);
+const fellShort = (trial) => !succeeded(trial) && !["scored", "broke", "error"].includes(trial.mark);
 const markOf = (mark) => element("i", { class: `mark is-${mark}` });
 const describe = (trial) =>
   [`Trial ${trial.round}`, MARK_NAMES[trial.mark], STATUS_NAMES[trial.status]].filter(Boolean).join(", ");
@@ -35,9 +43,8 @@ function tellingPair(each, candidate) {
     // Where the skill fired, the trial shows what it does.
     return scored.length ? scored.toSorted((a, b) => Boolean(b.fired) - Boolean(a.fired)) : cell.trials;
   });
-  const passed = (trial) => trial.mark === "pass";
-  const gain = [before.find((trial) => !passed(trial)), after.find(passed)];
-  const loss = [before.find(passed), after.find((trial) => !passed(trial))];
+  const gain = [before.find(fellShort), after.find(succeeded)];
+  const loss = [before.find(succeeded), after.find(fellShort)];
   const unlike = [before[0], after.find((trial) => trial.mark !== before[0]?.mark)];
   const pairs = each.cells[candidate].gain < 0 ? [loss, gain, unlike] : [gain, loss, unlike];
   return pairs.find((pair) => pair.every(Boolean)) ?? [before[0], after[0]];

@@ -55,12 +55,14 @@ function revealMatch(step) {
   if (Math.abs(offCentre(0, innerHeight)) > innerHeight / 3) scrollBy(0, offCentre(0, innerHeight));
 }
 
-/** Whether what the page holds of a trial's files has a match. */
-function mentions(trial, names, pattern) {
-  return names.some((name) => {
+/** What the page holds of a trial in one view. */
+function searchedTexts(trial, view) {
+  if (view === "Files") return submittedTexts(trial);
+  if (view === "Answer") return answerOf(trial)?.pieces ?? [];
+  return data.views[view].flatMap((name) => {
     const excerpt = excerptOf(trial, name);
-    const texts =
-      excerpt?.pieces ?? excerpt?.files.flatMap((file) => [file.name, withoutMarks(file.hunks ?? "")]) ?? [];
-    return texts.some((text) => text.search(pattern) >= 0);
+    return excerpt?.pieces ?? excerpt?.files.flatMap((file) => [file.name, withoutMarks(file.hunks ?? "")]) ?? [];
   });
 }
+
+const mentions = (trial, view, pattern) => searchedTexts(trial, view).some((text) => text.search(pattern) >= 0);

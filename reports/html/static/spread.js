@@ -9,13 +9,11 @@ const JITTER_STEPS = { x: 0.7548776662, y: 0.569840291 };
 const jitter = (place, step) => (((place + 1) * step) % 1) - 0.5;
 
 function dotsFigure(column, width) {
-  const { key, name, rate } = metrics[column];
+  const { key, name, rate, share, words } = metrics[column];
   const dotted = trials.filter((trial) => trial.mark !== "error" && trial.values[column] !== null);
   const size = dotted.length > 2000 ? 4 : dotted.length > 400 ? 6 : 8;
   const trace = (arm, position, failed) => {
-    const found = dotted.filter(
-      (trial) => trial.arm === position && !["pass", "scored"].includes(trial.mark) === failed,
-    );
+    const found = dotted.filter((trial) => trial.arm === position && fellShort(trial) === failed);
     return {
       type: "scatter",
       mode: "markers",
@@ -30,8 +28,10 @@ function dotsFigure(column, width) {
       cliponaxis: false,
     };
   };
-  const hollow = dotted.some((trial) => !["pass", "scored"].includes(trial.mark)) ? " (hollow: did not pass)" : "";
-  const ticks = rate ? { tickvals: [0, 1], ticktext: ["fail", "pass"], range: [-0.5, 1.5], showgrid: false } : {};
+  const shortfalls = [...new Set(dotted.filter(fellShort).map((trial) => MARK_NAMES[trial.mark]))];
+  const hollow = shortfalls.length ? ` (hollow: ${shortfalls.join(", ")})` : "";
+  const percent = share ? { tickformat: ".0%", range: [-0.05, 1.05] } : {};
+  const ticks = rate ? { tickvals: [0, 1], ticktext: words, range: [-0.5, 1.5], showgrid: false } : percent;
   const layout = {
     height: Math.max(270, 70 + arms.length * 48),
     xaxis: axis(rate ? name : `${UNITS[key] ?? name}${hollow}`, { zeroline: false, ...ticks }),

@@ -1,19 +1,35 @@
 // Two trials of one case, side by side.
 
-const views = Object.keys(data.views).filter((view) =>
-  trials.some((trial) => data.views[view].some((name) => trial.files[name])),
-);
-const shown = { case: 0, arms: [0, 1], pair: [], view: views[0] };
+const OWN_VIEWS = { Diff: diffView, Answer: answerView, Files: submissionView };
+
+function offers(trial, view) {
+  if (view === "Files") return hasSubmitted(trial);
+  return (view === "Answer" && trial.answer !== undefined) || data.views[view].some((name) => trial.files[name]);
+}
+
+const views = data.viewOrder.filter((view) => trials.some((trial) => offers(trial, view)));
+const shown = { case: 0, arms: [0, 1], pair: [], view: undefined, viewIsChosen: false };
+
+/** The diff where it has lines to read, else the answers, else the submitted files. */
+function fittingView(pair) {
+  const hasLines = (patch) => patch?.cut || patch?.files.some((file) => file.hunks);
+  const hasWords = (answer) => answer?.cut || answer?.pieces[0].trim();
+  const present = pair.filter(Boolean);
+  if (present.some((trial) => hasLines(excerptOf(trial, DIFF_FILE)))) return "Diff";
+  if (present.some((trial) => hasWords(answerOf(trial)))) return "Answer";
+  return present.some(hasSubmitted) ? "Files" : views[0];
+}
 
 function trialFacts(trial) {
   const fact = (metric, column) => {
     const text = trial.shown[column];
-    if (text === null || metric.key === "passed") return null;
+    const saidByMark = metric.key === "passed" && ["pass", "fail", "wrong", "inconclusive"].includes(trial.mark);
+    if (text === null || saidByMark || metric.graded) return null;
     return element(
       "div",
       {},
       element("dt", {}, metric.name),
-      element("dd", { class: metric.rate && `is-${text}` }, text),
+      element("dd", { class: metric.rate && (trial.values[column] ? "is-pass" : "is-fail") }, text),
     );
   };
   const status = STATUS_NAMES[trial.status];
@@ -22,6 +38,7 @@ function trialFacts(trial) {
     element("p", { class: "outcome" }, markOf(trial.mark), outcome, status && tag(status, "caution")),
     element("dl", { class: "facts" }, metrics.map(fact)),
     element("dl", { class: "texts" }, textList(trial.texts)),
+    gradeList(trial),
   ];
 }
 
@@ -72,8 +89,8 @@ function drawSide(side) {
 
 function drawView() {
   if (!shown.view) return;
-  const content =
-    shown.view === "Diff" ? [diffView(shown.pair)] : data.views[shown.view].map((name) => logView(shown.pair, name));
+  const own = OWN_VIEWS[shown.view];
+  const content = own ? [own(shown.pair)] : data.views[shown.view].map((name) => logView(shown.pair, name));
   fill(byId("view"), content.some(Boolean) ? content : notice("Neither trial has anything to show here."));
   search();
 }
@@ -85,10 +102,7 @@ function search() {
   shown.arms.forEach((arm, side) => {
     const labels = byId("sides").children[side].querySelectorAll(".rounds label");
     cases[shown.case].cells[arm].trials.forEach((trial, place) => {
-      labels[place].classList.toggle(
-        "unmatched",
-        Boolean(pattern) && !mentions(trial, data.views[shown.view], pattern),
-      );
+      labels[place].classList.toggle("unmatched", Boolean(pattern) && !mentions(trial, shown.view, pattern));
     });
   });
 }
@@ -100,6 +114,10 @@ function showCase(position, candidate, chosen = []) {
   byId("case-choice").value = position;
   fill(byId("case-texts"), textList(cases[position].texts));
   [0, 1].forEach(drawSide);
+  if (!shown.viewIsChosen) shown.view = fittingView(shown.pair);
+  byId("view-choice")
+    .querySelectorAll("input")
+    .forEach((input, place) => (input.checked = views[place] === shown.view));
   drawView();
 }
 
@@ -115,7 +133,7 @@ function startTrials() {
   byId("case-choice").addEventListener("change", ({ target }) => showCase(Number(target.value), shown.arms[1] || 1));
   byId("evidence").hidden = !views.length;
   const chooseView = (view) => {
-    shown.view = view;
+    Object.assign(shown, { view, viewIsChosen: true });
     drawView();
   };
   fill(
