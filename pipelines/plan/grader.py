@@ -63,7 +63,7 @@ class Grader(Block, kw_only=True, frozen=True):
 
     @property
     def metric(self) -> Metric:
-        return Metric(self.name, "rate", "higher", f"rate of {self.name}", self.name, verb=f"met {self.name} in")
+        return Metric(self.name, "rate", "higher", f"rate of {self.name}", self.name)
 
     @property
     def rule(self) -> str:

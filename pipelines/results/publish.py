@@ -65,6 +65,11 @@ def refresh(experiment: Experiment) -> Result:
         result.commands = {}
     if result is None:
         raise InputError(f"the analysis {experiment.id} was cut short. Delete its folder, and analyse the table again.")
+    if not all(judgement.asked for judgement in result.judgements):  # format 1 counted these in the win rate
+        for stored, again in zip(
+            result.comparisons, analysis_of(experiment, experiment.trials()).comparisons, strict=True
+        ):
+            stored.judge = again.judge
     result.report = str(experiment.report_file)  # the folder may have moved
     render(experiment, result, experiment.trials())
     return result
