@@ -16,8 +16,8 @@ def read(name: str) -> str:
 
 
 def own_mounts() -> list[str]:
-    """The writable file systems that last only as long as the sandbox."""
-    found = re.findall(r"^\S+ \S+ \S+ / (\S+) rw\b.* - (?:tmpfs|overlay|mqueue) ", read("self/mountinfo"), re.M)
+    """The writable file systems that last only as long as the sandbox. An overlay's writes are in its scratch."""
+    found = re.findall(r"^\S+ \S+ \S+ / (\S+) rw\b.* - (?:tmpfs|mqueue) ", read("self/mountinfo"), re.M)
     return [re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), path) for path in found]
 
 

@@ -84,10 +84,18 @@ def test_code_finds_no_secret_no_login_and_nothing_of_the_last_trial(repo, monke
     assert not list(repo.parent.rglob("left")) and not list(repo.glob("*.cache"))
 
 
-@pytest.mark.parametrize("place", ["/tmp/left", "/dev/shm/left", "left"])
-def test_any_one_trace_is_gone_by_the_next_trial(repo, place):
+@pytest.mark.parametrize("place", ["/tmp/left", "/dev/shm/left", "left", "../.cache/left"])
+def test_any_one_trace_is_gone_by_the_next_trial(repo, monkeypatch, place):
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    place = place.replace("..", str(write(repo.parent, {".cache/kept": ""})))
     write(repo, {"f.py": f"def f(_): return len(open({place!r}, 'x').name) > 0"})
     assert answers(repo, "f.py:f", "f.py:f", True) == [True, True]
+
+
+def test_trials_that_leave_no_trace_share_a_sandbox(repo):
+    write(repo, {"f.py": "import os\ndef f(_): return os.getpid()", "../.npm/kept": ""})
+    pids = answers(repo, "f.py:f", "f.py:f", rounds=2)
+    assert pids == sorted(set(pids))  # each new sandbox would number its processes from 1
 
 
 def test_a_link_in_place_of_the_output_is_not_followed(repo):

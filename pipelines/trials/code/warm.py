@@ -45,6 +45,7 @@ class WarmSandbox:
         except HarnessError:
             raise HarnessError(f"{python[0]} does not start: {tail(log)}") from None
         self.clear()
+        scan(self.scratch)  # which opens the folders that an overlay locks, and so changes them
         self.fresh = scan(self.scratch)
 
     def run(
