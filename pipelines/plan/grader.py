@@ -17,7 +17,7 @@ from scorers.metrics import JUDGE, Metric
 from scorers.result import GraderSummary
 from scorers.trial import Trial
 
-NAME = re.compile(r"\w[\w .-]{0,59}")
+NAME = re.compile(r"\S[^\x00-\x1f]{0,59}")
 TAKEN_NAMES = (*Trial.__struct_fields__, JUDGE.name)  # a grader becomes a column beside these
 
 
@@ -95,7 +95,11 @@ def make_grader(spec: GraderSpec) -> Grader:
 def _grader_of(encoded: bytes) -> Grader:
     spec = json.decode(encoded, type=GraderSpec)
     if not NAME.fullmatch(spec.name) or spec.name.lower() in TAKEN_NAMES:
-        why = "leverlab measures something of that name" if NAME.fullmatch(spec.name) else "it is no short, plain name"
+        why = (
+            "leverlab measures something of that name"
+            if NAME.fullmatch(spec.name)
+            else "it is not one line of at most 60 characters"
+        )
         raise InputError(f"a grader cannot be named {spec.name!r:.80}: {why}. Choose another, such as has-subject.")
     kind: type[Grader] = get_class(spec._target_)
     common = {"name": spec.name, "weight": spec.weight, "required": spec.required}

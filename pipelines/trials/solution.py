@@ -32,9 +32,11 @@ class Solution:
     slot: Slot
 
     def apply(self, workspace: Path) -> None:
-        patch = self.checks.inputs / (self.checks.case.solution or "")
+        patch = (self.checks.inputs / (self.checks.case.solution or "")).read_bytes()
+        if patch.partition(b"\n")[0].endswith(b"\r"):  # git ends no header so, whatever the files' own line endings
+            patch = patch.replace(b"\r\n", b"\n")
         try:
-            git(workspace, "apply", "--whitespace=nowarn", patch, env=OWN_CONFIG)
+            git(workspace, "apply", "--whitespace=nowarn", env=OWN_CONFIG, stdin=patch.removesuffix(b"\n") + b"\n")
         except GitError as error:
             mend = "Make it with `git diff`, or name a commit."
             raise Unsolved(f"task.solution is no patch that applies to its base. {mend}", str(error)) from None

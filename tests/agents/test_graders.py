@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.agents.clis import every_cli, put, put_skill
+from tests.agents.clis import CLAUDE, every_cli, put, put_skill
 from tests.agents.test_experiments import run_experiment, workspace_in
 
 UPDATE = "Progress: shipped search\nPlans: billing\nProblems: none"
@@ -58,3 +58,17 @@ def test_a_prose_skill_is_graded_alike_on_every_cli(cli, home, server, capfd, mo
     assert result["spent_usd"] == pytest.approx(sum(t["cost_usd"] + t["grading_usd"] for t in (baseline, candidate)))
     asked = [request.text for request in server.requests if "You are grading" in request.text]
     assert asked and not any("team-updates" in text or "OFFERED" in text for text in asked)
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_two_descriptions_are_compared_without_running_the_agent_to_its_end(home, server, capfd, monkeypatch):
+    CLAUDE.log_in(home, server.url)
+    old, new = (put_skill(home / age / "updates", text) for age, text in (("old", "Vague."), ("new", "OFFERED")))
+    task = {"repo": "none", "cases": [{"id": "weekly", "prompt": "Write the update.", "should_activate": True}]}
+    lever = {"kind": "skill", "baseline": str(old), "candidates": [str(new)]}
+    put(home / "work/leverlab.yaml", yaml.safe_dump({"k": 1, "agent": CLAUDE.block, "lever": lever, "task": task}))
+    monkeypatch.chdir(home / "work")
+    server.script = lambda request: [*[CLAUDE.activate(new)] * ("OFFERED" in request), CLAUDE.shell("sleep 0.2")]
+    result, trials = run_experiment(capfd, "budget_usd=5")
+    assert result["comparisons"][0]["primary"] == "triggered"
+    assert [(trial["status"], trial["triggered"]) for trial in trials] == [("completed", False), ("completed", True)]

@@ -187,3 +187,13 @@ def test_a_setup_that_cannot_be_repeated_in_the_sandbox_is_not_held_against_the_
     lab.spec(f"{FIX}; echo 2 > requirements.txt", task={"setup": f"cat {lab.repo}/test.sh"})
     lab.run()
     assert {(trial.passed, trial.check_faults) for trial in lab.trials()} == {(True, ("setup_not_repeated",))}
+
+
+@pytest.mark.parametrize(
+    "saved", [lambda patch: patch.replace("\n", "\r\n"), str.rstrip], ids=["crlf", "no last line end"]
+)
+def test_a_solution_applies_as_an_editor_saves_it(offline_lab, saved):
+    offline_lab.spec(task={"solution": "fix.patch"})
+    write(offline_lab.repo, {"answer.txt": "right\n"})
+    write(offline_lab.folder, {"fix.patch": saved(git(offline_lab.repo, "diff") + "\n").encode()})
+    assert offline_lab.command("doctor").code == 0
