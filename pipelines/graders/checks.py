@@ -1,5 +1,6 @@
 """Scores a submission in a clean room. Trials, the preflight and `mine` all score by `Checks.score`."""
 
+import re
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from msgspec import Struct
+from pathspec import GitIgnoreSpec
 
 from pipelines.errors import HarnessError
 from pipelines.graders.commands import sound, why_it_cannot_run
@@ -32,6 +34,7 @@ from scorers.layout import SUBMISSION_FILE, check_log
 from scorers.metrics import BUILD, LINT, PASSED, Metric
 from scorers.trial import CheckFault
 
+INSTALLED = re.compile(r"(^|/)(\.git|node_modules|site-packages|\.venv|__pycache__)(/|$)")
 ORDER = (BUILD, PASSED, LINT)  # the tests may need what the build makes
 SETUP_FAULTS: dict[str, CheckFault] = {"broken": "setup_broken", "confined": "setup_not_repeated"}
 Work = Callable[[Path], None]  # what an agent might do to a workspace
@@ -83,10 +86,24 @@ class Checks:
         """Store what the agent authored. Returns all that it changed."""
         changes = slot.tree.changes()
         candidates = [path for path in changes if not is_under(path, ignored)]
-        submission.save(
-            slot.workspace, authored(slot, candidates, frozenset(proof.generated), self.case.kept), archive, secrets
-        )
+        named = GitIgnoreSpec.from_lines(self.case.graded_paths).match_files(candidates)
+        kept = {*self.authored(slot, proof, candidates), *(path for path in named if not INSTALLED.search(path))}
+        submission.save(slot.workspace, [path for path in candidates if path in kept], archive, secrets)
         return changes
+
+    def authored(self, slot: Slot, proof: Proof, paths: Sequence[str]) -> list[str]:
+        return authored(slot, paths, frozenset(proof.generated), self.case.outputs)
+
+    def start_clean(self, slot: Slot, proof: Proof, changes: Sequence[str], archive: Path) -> list[str]:
+        """Undo all that the agent did, then apply its submission. Returns the paths that were applied."""
+        slot.tree.restore(changes)
+        for path in slot.tracked.intersection(changes):
+            if is_plain_file(slot.workspace, path):
+                (slot.workspace / path).touch()  # newer than whatever the agent built from its own version
+        # An ignored file that was kept only for a grader to read must not help the tests pass.
+        return submission.apply(
+            archive, slot.workspace, partial(self.authored, slot, proof) if self.case.test else list
+        )
 
     def rehearse(
         self, slot: Slot, proof: Proof, work: Work | None = None, only: Collection[Metric] = (BUILD, PASSED)
@@ -97,7 +114,7 @@ class Checks:
         if work:
             work(slot.workspace)
             archive = slot.scratch / SUBMISSION_FILE
-            paths = start_clean(slot, self.collect(slot, proof, archive, Secrets(())), archive)
+            paths = self.start_clean(slot, proof, self.collect(slot, proof, archive, Secrets(())), archive)
         return self.score(slot, proof, paths, only)
 
     def score(self, slot: Slot, proof: Proof, paths: Sequence[str], only: Collection[Metric] = ORDER) -> Checked:
@@ -180,15 +197,6 @@ class Checks:
                     f"\n[stopped after {timeout:g} s, the limit in task.check_timeout or task.setup_timeout]\n"
                 )
         return sound(done, slot.logs)
-
-
-def start_clean(slot: Slot, changes: Sequence[str], archive: Path) -> list[str]:
-    """Undo all that the agent did, then apply its submission. Returns the submission's paths."""
-    slot.tree.restore(changes)
-    for path in slot.tracked.intersection(changes):
-        if is_plain_file(slot.workspace, path):
-            (slot.workspace / path).touch()  # newer than whatever the agent built from its own version
-    return submission.apply(archive, slot.workspace)
 
 
 def files_of(run: TestRun) -> set[str]:

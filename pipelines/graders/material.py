@@ -47,7 +47,7 @@ def whole(submission: Submitted) -> str:
 
 def content_of(submission: Submitted, path: str) -> str:
     try:
-        return text_of(path, submission.read(path)).strip() or "(no text)"
+        return shortened(text_of(path, submission.read(path)).strip()) or "(no text)"
     except (Binary, Corrupt) as error:
         return f"(no text can be read from it: {error})"
 

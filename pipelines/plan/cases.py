@@ -90,9 +90,9 @@ class AgentCase(Case, kw_only=True, frozen=True, tag="agent"):
         return bool(self.checks or self.grader_commands)
 
     @property
-    def kept(self) -> list[str]:
-        """Patterns for the ignored files that belong to a submission."""
-        return [*self.outputs, *(anchored(path) for grader in self.made_graders for path in grader.paths)]
+    def graded_paths(self) -> list[str]:
+        """As `.gitignore` lines."""
+        return [anchored(path) for grader in self.made_graders for path in grader.paths]
 
     def as_checked(self) -> "AgentCase":
         """Without what no command depends on."""

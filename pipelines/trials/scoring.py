@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pipelines.graders import grades
-from pipelines.graders.checks import Checks, start_clean
+from pipelines.graders.checks import Checks
 from pipelines.graders.in_workspace import run_command, start_of
 from pipelines.graders.scores import scores_of
 from pipelines.graders.submitted import Submitted
@@ -26,7 +26,7 @@ def scored(
     trial: Trial, folder: Path, checks: Checks, slot: Slot, proof: Proof, secrets: Secrets, changes: Sequence[str] = ()
 ) -> Trial:
     """By the submission in its folder. `changes` are those that its agent made in this slot."""
-    paths = start_clean(slot, changes, folder / SUBMISSION_FILE)
+    paths = checks.start_clean(slot, proof, changes, folder / SUBMISSION_FILE)
     trial = replace(trial, diff_lines=write_diff(slot, paths, slot.logs / DIFF_FILE))
     keep(slot, folder, secrets, DIFF_FILE)
     if not checks.case.runs_commands:

@@ -85,7 +85,7 @@ class Solution:
             return "task.setup fails with its dependency files."
         if tests.finished.timed_out:
             return "They ran past task.check_timeout. Raise it."
-        if ignored := changed - {*authored(self.slot, sorted(changed), proof.generated, self.checks.case.kept)}:
+        if ignored := changed - {*authored(self.slot, sorted(changed), proof.generated, self.checks.case.outputs)}:
             return f"It changes ignored files ({listed(sorted(ignored))}). List them in task.outputs."
         try:
             Walls(self.checks, self.slot, proof, PASSED, tests, self.apply).matter()

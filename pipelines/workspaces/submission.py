@@ -4,7 +4,7 @@ import os
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pipelines.system.redaction import Secrets
@@ -46,10 +46,11 @@ def add(tar: tarfile.TarFile, root: Path, path: str, secrets: Secrets) -> None:
             tar.addfile(member, blanked)
 
 
-def apply(archive: Path, root: Path) -> list[str]:
-    """Returns its paths. Each file is written anew, and so looks newer than anything that was built before."""
+def apply(archive: Path, root: Path, choose: Callable[[list[str]], list[str]] = list) -> list[str]:
+    """Returns the paths that were chosen. Each file is written anew, and so looks newer than any built before."""
     with tarfile.open(archive) as tar:
-        for member in tar:
+        chosen = dict.fromkeys(choose(tar.getnames()))
+        for member in (member for member in tar if member.name in chosen):
             target = root / member.name
             if member.isdev():
                 clear(root, member.name)
@@ -61,4 +62,4 @@ def apply(archive: Path, root: Path) -> list[str]:
                 target.chmod(member.mode)
             elif not real_parent(root, member.name) or target.is_symlink() or not target.is_dir():
                 make_way(root, member.name).mkdir()
-        return tar.getnames()
+        return list(chosen)

@@ -188,3 +188,11 @@ def test_the_grader_in_the_manual_works_from_a_users_package(lab):
     run = lab.start("run", env={"PYTHONPATH": f"{ROOT}:{write(lab.folder / 'site', package)}"})
     assert "brief" in run.communicate()[0] and run.returncode == 0
     assert {(trial.arm, trial.passed) for trial in lab.trials()} == {("baseline", True), ("careful", False)}
+
+
+def test_an_ignored_file_that_a_grader_names_does_not_help_the_tests(lab):
+    script = "mkdir -p dist node_modules/a; echo right | tee dist/a.js node_modules/a/a.js"
+    task = {"test": "grep -qs right dist/a.js", "graders": [{"kind": "file", "path": "*.js", "max": 1}]}
+    lab.spec(script, files={".gitignore": "dist/\nnode_modules/\n"}, task=task)
+    lab.run()
+    assert {(trial.tests_ok, trial.grades["file"]) for trial in lab.trials()} == {(False, 1)}

@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 
+from tests.graders.model import grader, says
 from tests.lab import FIX, HAS_SKILL, ROOT, eventually, processes_with, write
 
 
@@ -83,3 +84,13 @@ def test_a_dead_worker_costs_only_its_running_trials_and_a_dead_caller_stops_the
 def test_no_scheduler_is_a_spec_error(offline_lab):
     offline_lab.spec()
     assert "Start one with `dask scheduler`" in offline_lab.refused("run", "runner=dask")
+
+
+def test_commands_grade_on_the_workers_and_rubrics_here(lab, cluster):
+    graders = [{"kind": "command", "run": "grep -q facts notes.md $LEVERLAB_ANSWER"}, says("facts")]
+    write(lab.folder, {"start/notes.md": "facts"})
+    task = {"repo": "none", "test": None, "files": "start", "graders": graders}
+    lab.spec(f"! {HAS_SKILL} || cat notes.md", task=task, grader=grader(lab))
+    run = lab.start("run", "runner=dask", f"runner.address={cluster[0]}")
+    assert run.communicate() and run.returncode == 0
+    assert {(trial.arm, trial.score) for trial in lab.trials()} == {("baseline", 0.5), ("careful", 1)}

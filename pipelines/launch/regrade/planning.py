@@ -72,7 +72,7 @@ def differences(old: Plan, harness: AgentHarness) -> Iterator[str]:
         yield from (f"{key} has changed in case {case.id!r}" for key in GIVEN if before[key] != now[key])
         if cases[case.id].trigger_only and not case.trigger_only:
             yield f"case {case.id!r} asked only whether the skill fires, so its agents were ended early"
-        for pattern in set(case.kept) - set(cases[case.id].kept):
+        for pattern in {*case.outputs, *case.graded_paths} - {*cases[case.id].outputs, *cases[case.id].graded_paths}:
             sample = pattern.strip("/").replace("**/", "").replace("*", "x").replace("?", "x")
             if TOOL_OUTPUT.search(sample) or is_ignored(harness.slots.template(case.checkout), sample):
                 yield f"git ignores {pattern.lstrip('/')}, so the submissions of case {case.id!r} do not hold it"
