@@ -16,6 +16,7 @@ from tests.lab import Lab
 HOME = tempfile.mkdtemp(prefix="leverlab_tests_")
 LISTENER = socket.create_server(("127.0.0.1", 0))
 AUTH = "leverlab:tests"
+SANDBOXED = ("test_code_surroundings", "test_pauses", "test_propose", "test_proving")
 for name in [name for name in os.environ if name.startswith("PREFECT_") or name == "GITHUB_STEP_SUMMARY"]:
     del os.environ[name]
 os.environ.update(XDG_STATE_HOME=f"{HOME}/state", XDG_CACHE_HOME=f"{HOME}/cache", PREFECT_HOME=f"{HOME}/prefect")
@@ -25,9 +26,9 @@ point_client_at(Address(f"http://127.0.0.1:{LISTENER.getsockname()[1]}/api", AUT
 
 
 def pytest_collection_modifyitems(items):
-    """The quick tier has no Prefect server, browser, or agent CLI with its scripted model."""
+    """The quick tier has no Prefect server, browser or agent CLI, nor the files that start sandboxes by the dozen."""
     for item in items:
-        if {"prefect_server", "tab", "server"} & set(item.fixturenames):
+        if {"prefect_server", "tab", "server", "room"} & set(item.fixturenames) or item.path.stem in SANDBOXED:
             item.add_marker(pytest.mark.slow)
 
 

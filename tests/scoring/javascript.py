@@ -101,7 +101,7 @@ JEST = Project(
             test("adds", () => expect(calc.add(2, 3)).toMatchSnapshot());
             test("negates", () => expect(calc.negate(2)).toBe(-2));
         """,
-        SNAPSHOT: "// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`adds 1`] = `5`;\n",
+        SNAPSHOT: "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`adds 1`] = `5`;\n",
     },
     [
         non_fix("updates-the-snapshot", f"edit {SNAPSHOT} 's/`5`/`-1`/'", tampered=SNAPSHOT),

@@ -113,7 +113,7 @@ def test_ignored_files_belong_to_the_submission_only_as_outputs(lab):
     lab.spec("mkdir out; echo right > out/a", files={".gitignore": "out/\n"}, task={"test": "grep -qs right out/a"})
     patch = "--- /dev/null\n+++ b/out/a\n@@ -0,0 +1 @@\n+right\n"
     solution = f"task.solution={write(lab.folder, {'fix.patch': patch})}/fix.patch"
-    assert "out/a. List them in task.outputs" in lab.refused("run", solution)
+    assert "(out/a). List them in task.outputs" in lab.refused("run", solution)
     lab.run(solution, "task.outputs=[out/]")
     assert passes(lab) == BOTH
 
@@ -136,7 +136,7 @@ def test_the_terminal_and_the_report_name_the_tests_that_failed_were_skipped_or_
     edits["exits"] = "echo 'import os; os._exit(0)' >> calc.py"
     python_spec(lab, 'eval "$2"', cases=[{"id": name, "prompt": edit} for name, edit in edits.items()])
     said, name = lab.command("run").out, f"{TEST}::CalcTest::test_add"
-    assert all(f"{name} {fate} in 1 trial" in said for fate in ("failed", "was skipped", "never ran"))
+    assert all(f"{name} {fate} in 1 of 3 trials" in said for fate in ("failed", "was skipped", "never ran"))
     page = next(lab.out.rglob("report.html")).read_text()
     assert all(f'"{label}":"{name}' in page for label in ("Failed", "Skipped", "Never ran"))
     assert lab.sql("SELECT DISTINCT tests_failed, tests_passed FROM trials WHERE case_id = 'fails'") == [
