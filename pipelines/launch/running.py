@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from pipelines.agents import make_agent
 from pipelines.errors import Exit, InputError
 from pipelines.launch import resume
 from pipelines.launch.start import launch
@@ -54,9 +53,7 @@ def sweep(plans: list[Plan], overrides: list[list[str]]) -> list[Result]:
 
 
 def confirm(plans: Sequence[Plan]) -> None:
-    paid = [
-        plan for plan in plans if plan.spec.confirm and not all(make_agent(duty.spec).simulated for duty in plan.duties)
-    ]
+    paid = [plan for plan in plans if plan.spec.confirm and plan.pays]
 
     def described(plan: Plan) -> str:
         return "\n  ".join([f"{plan.name}:", *forecast(plan, Store(Path(plan.spec.out))).lines()])

@@ -78,6 +78,11 @@ class Plan(Struct, kw_only=True):
     def simulated(self) -> bool:
         return any(make_agent(duty.spec).simulated for duty in self.duties)
 
+    @property
+    def pays(self) -> bool:
+        """A real judge or grader does, even beside a simulated agent."""
+        return not all(make_agent(duty.spec).simulated for duty in self.duties)
+
     def design(self) -> Design:
         cases, graded = self.agent_cases, graded_metrics(self.agent_cases)
         measured_on = {

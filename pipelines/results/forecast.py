@@ -76,7 +76,7 @@ class Forecast:
         lines = [
             f"Arms: {plan.arms[0].name} (the baseline) against {', '.join(arm.name for arm in plan.arms[1:])}",
             f"Trials: {'at most ' if early else ''}{self.trials:,} ({shape})",
-            f"Cost: {about} {money(self.cost(self.trials))}{' of simulated spend' if plan.simulated else ''}, "
+            f"Cost: {about} {money(self.cost(self.trials))}{'' if plan.pays else ' of simulated spend'}, "
             f"at {money(fmean(price.each for price in self.usd))} a trial ({basis(self.usd)}){judge}",
             f"Time: {about} {duration(self.time(self.trials))} on {counted(spec.workers, 'worker')}, "
             f"at {duration(fmean(price.each for price in self.seconds))} a trial ({basis(self.seconds)}), "

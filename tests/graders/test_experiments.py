@@ -196,3 +196,10 @@ def test_an_ignored_file_that_a_grader_names_does_not_help_the_tests(lab):
     lab.spec(script, files={".gitignore": "dist/\nnode_modules/\n"}, task=task)
     lab.run()
     assert {(trial.tests_ok, trial.grades["file"]) for trial in lab.trials()} == {(False, 1)}
+
+
+def test_a_real_graders_cost_is_not_called_simulated(offline_lab):
+    real, simulated = (
+        offline_lab.command("plan", "spec=example:email", f"grader={kind}") for kind in ("claude", "simulated")
+    )
+    assert "about $4.50, at" in real.out and "$0.00 of simulated spend" in simulated.out
