@@ -52,7 +52,7 @@ class Grading:
             dispatcher.experiment,
         )
         self.rulings = {ruling.key: ruling for ruling in (*earlier, *self.experiment.rulings())}
-        self.labels, self.has_score = material.label_pattern(self.plan), self.plan.has_score
+        self.has_score = self.plan.has_score
         self._untried: set[TrialKey] = set()  # by an earlier run
 
     @cached_property
@@ -95,8 +95,9 @@ class Grading:
     def asked(self, trial: Trial, task: str, waiting: list[Rubric], texts: dict[Target | None, str]) -> Trial:
         assert self.plan.spec.grader
         grader, costs = Asked(self.dispatcher, self.plan.spec.grader, "grader"), []
+        labels = material.label_pattern(self.plan, [trial])
         for _ in range(TRIES):
-            run = grader.answer(rubrics.question(task, waiting, texts, self.labels), rubrics.schema(waiting))
+            run = grader.answer(rubrics.question(task, waiting, texts, labels), rubrics.schema(waiting))
             costs.append(run.cost_usd)
             if run.status == "error":
                 # No more agents are paid until a resume. If it fails then too, the fault may be this trial's alone.

@@ -20,8 +20,9 @@ class Judging:
         harness = dispatcher.harness
         assert isinstance(harness, AgentHarness)
         self.dispatcher, self.harness, self.experiment = dispatcher, harness, dispatcher.experiment
-        self.asked, self.labels = Asked(dispatcher, spec, "judge"), material.label_pattern(harness.plan)
-        self.pairs = open_pairs(harness.plan, self.experiment.trials(), self.experiment.judgements())
+        trials = self.experiment.trials()
+        self.asked, self.labels = Asked(dispatcher, spec, "judge"), material.label_pattern(harness.plan, trials)
+        self.pairs = open_pairs(harness.plan, trials, self.experiment.judgements())
 
     def judge_all(self, judge: Callable[[TrialPair], Judgement | None], watcher: Watcher) -> None:
         waiting, done = self.pairs[::-1], itertools.count(1)

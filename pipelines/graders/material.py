@@ -9,6 +9,7 @@ from pipelines.graders.documents import Binary, Corrupt, text_of
 from pipelines.graders.submitted import Submitted
 from pipelines.plan import Plan
 from pipelines.spec.composition import cli_kinds
+from scorers.trial import Trial
 
 WITHHELD = "[withheld]"
 MOST_CHARACTERS = 100_000  # of one submission, or one target
@@ -19,11 +20,12 @@ MODEL_NAME = r"(?:claude|gpt|gemini)-[\w.-]*\w"
 SHOWN_WHOLE = re.compile(r"^(new file mode|Binary files )", re.M)
 
 
-def label_pattern(plan: Plan) -> re.Pattern[str]:
+def label_pattern(plan: Plan, trials: Iterable[Trial]) -> re.Pattern[str]:
     """Whatever could tell who made a submission. A name's words may be joined in any way."""
     agents = [arm.agent for arm in plan.arms if arm.agent]
     labels = {*MAKERS, *cli_kinds(), *plan.withheld.skills, *(arm.name for arm in plan.arms)}
     labels |= {label for agent in agents for label in (agent.model, make_agent(agent).cli) if label}
+    labels |= {label for trial in trials for label in (trial.cli, trial.model) if label}  # as served
     # A skill named `email` must not cost the grader that word, if the criteria turn on it.
     criteria = " ".join(grader.rule for case in plan.agent_cases for grader in case.made_graders if grader.asks_model)
     subjects = set(re.findall(r"[a-z]+", criteria.lower()))

@@ -203,3 +203,10 @@ def test_a_real_graders_cost_is_not_called_simulated(offline_lab):
         offline_lab.command("plan", "spec=example:email", f"grader={kind}") for kind in ("claude", "simulated")
     )
     assert "about $4.50, at" in real.out and "$0.00 of simulated spend" in simulated.out
+
+
+def test_a_model_that_only_the_trial_names_reaches_neither_grader_nor_judge(lab):
+    script = f"""echo '{{"model": "quokka-7b"}}' > $1; echo By quokka-7b; ! {HAS_SKILL} || echo thanks"""
+    lab.spec(script, task=PROSE | {"graders": [says("thanks")]}, grader=grader(lab), judge=grader(lab))
+    lab.run()
+    assert len(questions(lab)) == 4 and all("By [withheld]" in text and "quokka" not in text for text in questions(lab))
