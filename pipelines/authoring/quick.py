@@ -13,6 +13,7 @@ from pipelines.graders.checks import Checks
 from pipelines.levers.skill import find_skill
 from pipelines.plan import Plan, Proof, make_plan
 from pipelines.spec import SPEC_FILE
+from pipelines.spec.overrides import top_key
 from pipelines.system import git
 from pipelines.system.files import slug
 from pipelines.system.supervisor import Supervisor
@@ -64,7 +65,7 @@ def repository_here() -> Path | None:
 
 def save_spec(skill_name: str, prompts: list[str], criteria: list[str], overrides: list[str]) -> Path:
     """It stands in the working directory, so that typed paths mean the same in it."""
-    keys = {override.lstrip("+").partition("=")[0].partition(".")[0] for override in overrides}
+    keys = set(map(top_key, overrides))
     if refused := keys & {"spec", "resume"}:
         raise InputError(f"quick writes a new spec, so it takes no {refused.pop()}=. Use `leverlab run` for that.")
     root = repository_here()

@@ -59,6 +59,11 @@ class Grading:
     def secrets(self) -> Secrets:
         return self.harness.secrets()
 
+    @cached_property
+    def grader(self) -> Asked:
+        assert self.plan.spec.grader
+        return Asked(self.dispatcher, self.plan.spec.grader, "grader")
+
     def finish(self, trial: Trial) -> Trial:
         """Of a run. Its agent was paid, so it is saved before a model is waited for."""
         folder = self.experiment.trial_folders.of(trial.key)
@@ -93,11 +98,10 @@ class Grading:
         return grades.with_grades(trial, found)
 
     def asked(self, trial: Trial, task: str, waiting: list[Rubric], texts: dict[Target | None, str]) -> Trial:
-        assert self.plan.spec.grader
-        grader, costs = Asked(self.dispatcher, self.plan.spec.grader, "grader"), []
+        costs = []
         labels = material.label_pattern(self.plan, [trial])
         for _ in range(TRIES):
-            run = grader.answer(rubrics.question(task, waiting, texts, labels), rubrics.schema(waiting))
+            run = self.grader.answer(rubrics.question(task, waiting, texts, labels), rubrics.schema(waiting))
             costs.append(run.cost_usd)
             if run.status == "error":
                 # No more agents are paid until a resume. If it fails then too, the fault may be this trial's alone.

@@ -17,10 +17,10 @@ from pipelines.graders.frameworks import TestRun, read_run, recording
 from pipelines.graders.marking import Marks, mark
 from pipelines.graders.protection import Protection
 from pipelines.graders.reinstalling import set_up_again
-from pipelines.graders.surroundings import is_shared, policy_for, sandbox_for
+from pipelines.graders.surroundings import is_shared, policy_for, project_names, sandbox_for
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Proof
-from pipelines.sandboxes import Policy, package_names
+from pipelines.sandboxes import Policy
 from pipelines.system.environment import check_environment
 from pipelines.system.files import empty_folder, files_under
 from pipelines.system.redaction import Secrets
@@ -175,7 +175,7 @@ class Checks:
         env = redirected(check_environment(), Path(self.case.repo), slot.workspace)
         policy = policy_for(self.case, slot.workspace, slot.check_scratch, env, self.unreadable)
         # Or the submitted code could import a later release, and pass with that.
-        return self.adjust(replace(policy, project=package_names(slot.tree.pristine)))
+        return self.adjust(replace(policy, project=project_names(slot.tree.pristine)))
 
     def run(self, slot: Slot, metric: Metric, proof: Proof, added: Collection[str]) -> CheckRun:
         policy, log, records = self.policy(slot), slot.logs / check_log(metric), slot.check_scratch / "records"

@@ -1,12 +1,12 @@
 """Where a case's own commands run: its checks, or the code that a lever calls."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from pipelines.errors import InputError
 from pipelines.plan.cases import Case
-from pipelines.sandboxes import Policy, Sandbox, Unconfined, machine_sandbox
+from pipelines.sandboxes import Policy, Sandbox, Unconfined, machine_sandbox, package_names
 from pipelines.system.environment import check_environment
 
 
@@ -17,6 +17,12 @@ def sandbox_for(case: Case) -> Sandbox:
 @cache
 def machine_fault() -> str | None:
     return machine_sandbox().fault()
+
+
+@lru_cache(maxsize=256)
+def project_names(pristine: Path) -> tuple[str, ...]:
+    """Read once for each slot, whose copy of the start never changes."""
+    return tuple(package_names(pristine))
 
 
 def is_shared(case: Case) -> bool:

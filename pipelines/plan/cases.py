@@ -81,6 +81,10 @@ class AgentCase(Case, kw_only=True, frozen=True, tag="agent"):
         return any(grader.asks_model for grader in self.made_graders)
 
     @property
+    def command_graders(self) -> list[Grader]:
+        return [grader for grader in self.made_graders if grader.commands]
+
+    @property
     def grader_commands(self) -> list[str]:
         return [command for grader in self.made_graders for command in grader.commands]
 

@@ -32,6 +32,11 @@ def quoted(text: str) -> str:
     return QuotedString(text, Quote.single).with_quotes()
 
 
+def top_key(argument: str) -> str:
+    """Of an override as typed: `task` for `+task.test=true`."""
+    return argument.lstrip("+").partition("=")[0].partition(".")[0]
+
+
 @dataclass(frozen=True)
 class Setting:
     key: str

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import IO
@@ -68,6 +68,15 @@ def git(folder: Path, *arguments: str | Path, env: Mapping[str, str] | None = No
 def split_paths(listing: str) -> list[str]:
     """The output of a git command given `-z`."""
     return listing.split("\0")[:-1]
+
+
+def join_paths(paths: Iterable[str]) -> bytes:
+    """The input of one."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def tracked_files(workspace: Path) -> frozenset[str]:
+    return frozenset(split_paths(git(workspace, "ls-files", "-z", env=OWN_CONFIG)))
 
 
 def without_login(text: str) -> str:

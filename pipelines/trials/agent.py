@@ -11,14 +11,14 @@ from pipelines.agents import AgentRun, Attempt, make_agent
 from pipelines.errors import HarnessError, Stopped
 from pipelines.graders.checks import Checks
 from pipelines.graders.submitted import Start, Submitted
-from pipelines.graders.surroundings import check_sandbox
+from pipelines.graders.surroundings import check_sandbox, project_names
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Plan, Preflight
-from pipelines.sandboxes import package_names
 from pipelines.store import TrialFolders
 from pipelines.system.environment import user_environment
 from pipelines.system.files import empty_folder, is_full
-from pipelines.system.git import OWN_CONFIG, git, split_paths
+from pipelines.system.git import OWN_CONFIG, git, tracked_files
+from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Supervisor
 from pipelines.trials import checkpoint
 from pipelines.trials.conduct import with_conduct, write_story
@@ -63,7 +63,7 @@ class AgentHarness(Harness):
         }
 
     def checkouts(self) -> set[Checkout]:
-        return {case.recipe().checkout for case in self.plan.agent_cases}
+        return {case.checkout for case in self.plan.agent_cases}
 
     def recipe(self, case: AgentCase) -> Recipe:
         return case.recipe(tuple(dict.fromkeys(path.rpartition("/")[0] or path for path in self.lever_paths)))
@@ -73,7 +73,7 @@ class AgentHarness(Harness):
 
     def start_of(self, checkout: Checkout) -> Start:
         folder = self.slots.template(checkout)
-        return Start(folder, frozenset(split_paths(git(folder, "ls-files", "-z", env=OWN_CONFIG))))
+        return Start(folder, tracked_files(folder))
 
     def attempt(self, case: AgentCase, slot: Slot, seed: int = 0) -> Attempt:
         """With nothing of any arm's added yet."""
@@ -89,14 +89,15 @@ class AgentHarness(Harness):
             env=redirected(user_environment(), Path(case.repo), slot.workspace),
             seed=seed,
             trigger_only=case.trigger_only,
-            project=package_names(slot.tree.pristine),
+            project=project_names(slot.tree.pristine),
         )
 
     def check_tools(self) -> list[str]:
         cautions = [text for duty in self.plan.duties if duty.role == "agent" for text in duty.check()]
-        return list(
-            dict.fromkeys([*cautions, *check_sandbox(case for case in self.plan.agent_cases if case.runs_commands)])
-        )
+        return list(dict.fromkeys([*cautions, *self.check_sandbox()]))
+
+    def check_sandbox(self) -> list[str]:
+        return check_sandbox(case for case in self.plan.agent_cases if case.runs_commands)
 
     def check_cases(self) -> Preflight:
         return check_cases(self)
@@ -132,14 +133,19 @@ class AgentTrial:
         self.agent, self.checks = harness.agents[trial.key.arm], harness.checks[trial.key.case_id]
         self.proof = harness.plan.preflight.proofs[trial.key.case_id]
 
+    @cached_property
+    def secrets(self) -> Secrets:
+        """First asked for when the agent has ended, since it may have refreshed its login."""
+        return self.harness.secrets()
+
     def run(self) -> "Worked":
         slot, folder = self.slot, self.trial.folder
-        run, secrets = self.paid or self.run_agent(), self.harness.secrets()
+        run = self.paid or self.run_agent()
         of_lever = {
             str(through_links(slot.tree.pristine, str(path.parent)) / Path(path.name))
             for path in map(Path, self.harness.lever_paths)
         }
-        changes = self.checks.collect(slot, self.proof, folder / SUBMISSION_FILE, secrets, of_lever)
+        changes = self.checks.collect(slot, self.proof, folder / SUBMISSION_FILE, self.secrets, of_lever)
         if not self.paid:
             (slot.logs / ANSWER_FILE).write_text(run.reply, encoding="utf-8", errors="replace")
             self.keep_output()
@@ -173,11 +179,11 @@ class AgentTrial:
             else:
                 write_story(pieces, logs, self.slot.workspace)
         names = (STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE, EVENTS_FILE, ANSWER_FILE)
-        keep(self.slot, self.trial.folder, self.harness.secrets(), *names)
+        keep(self.slot, self.trial.folder, self.secrets, *names)
 
     def blanked(self, run: AgentRun) -> AgentRun:
         """Without its reply, which has a file of its own."""
-        blank = self.harness.secrets().blank
+        blank = self.secrets.blank
         return replace(run, reply="", detail=run.detail and blank(run.detail), denied=tuple(map(blank, run.denied)))
 
     def record(self, run: AgentRun) -> Trial:

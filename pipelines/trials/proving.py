@@ -51,7 +51,7 @@ class Prover:
     def prove(self) -> Proved:
         first = self.checks.score(self.slot, Proof(), [])
         generated = self.generated()  # before any grader runs: a path that one makes may be the agent's to fill
-        held = tuple(grader.name for grader in self.case.made_graders if grader.commands and self.holds(grader))
+        held = tuple(grader.name for grader in self.case.command_graders if self.holds(grader))
         proof = Proof(generated=generated, scripts=self.scripts(self.case), held_at_base=held)
         for metric, run in first.runs.items():
             self.check_runnable(metric, run, proof)

@@ -33,8 +33,7 @@ def scored(
         return trial
     trial = replace(trial, **scores_of(checks.score(slot, proof, paths), checks.case, proof, secrets))
     submission = Submitted(folder, partial(start_of, slot), partial(run_command, checks, slot, folder))
-    graders = (grader for grader in checks.case.made_graders if grader.commands)
-    trial = grades.with_grades(trial, grades.apply(graders, submission, secrets))
+    trial = grades.with_grades(trial, grades.apply(checks.case.command_graders, submission, secrets))
     keep(slot, folder, secrets, *MADE_BY_SCORING)
     return trial
 

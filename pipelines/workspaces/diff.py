@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from pipelines.system.files import empty_folder
-from pipelines.system.git import OWN_CONFIG, git, git_bytes
+from pipelines.system.git import OWN_CONFIG, git, git_bytes, join_paths
 from pipelines.workspaces.slots import Slot
 from pipelines.workspaces.tree import is_plain_file, real_parent
 
@@ -88,7 +88,7 @@ def write_diff(slot: Slot, paths: Sequence[str], target: Path) -> int:
 
     def stage(root: Path) -> dict[str, str]:
         index = env | {"GIT_INDEX_FILE": str(repository / f"index-{root.name}"), "GIT_WORK_TREE": str(root)}
-        listing = b"".join(os.fsencode(path) + b"\0" for path in paths if is_readable_entry(root, path))
+        listing = join_paths(path for path in paths if is_readable_entry(root, path))
         git(root, "update-index", "--add", "-z", "--stdin", env=index, stdin=listing)
         return index
 

@@ -1,6 +1,5 @@
 """Reusable workspaces. `setup` runs once in each, at the path where its trials will run."""
 
-import os
 import tempfile
 import threading
 from collections import defaultdict
@@ -14,7 +13,7 @@ from msgspec import Struct
 from pipelines.errors import HarnessError, InputError, Stopped
 from pipelines.system.environment import user_environment
 from pipelines.system.files import empty_folder, files_under, remove
-from pipelines.system.git import OWN_CONFIG, GitError, git, split_paths
+from pipelines.system.git import OWN_CONFIG, GitError, git, join_paths, tracked_files
 from pipelines.system.redaction import Secrets, secret_values
 from pipelines.system.supervisor import Supervisor, shell, tail
 from pipelines.workspaces.history import Checkout, Withheld, export
@@ -134,7 +133,7 @@ class Slots:
             copy_tree(self.template(recipe.checkout), workspace)
             overlooked = {*recipe.overlooked, *(through_links(workspace, path) for path in recipe.overlooked)}
             (workspace / ".git/info/exclude").write_text("".join(f"/{path}\n" for path in sorted(overlooked)))
-            tracked = frozenset(split_paths(git(workspace, "ls-files", "-z", env=OWN_CONFIG)))
+            tracked = tracked_files(workspace)
             if recipe.setup:
                 self._set_up(recipe.setup, recipe, workspace, folder / "setup.log")
                 relink(Path(recipe.checkout.repository).resolve(), workspace, workspace)
@@ -158,8 +157,7 @@ def commit_files(source: Path, workspace: Path) -> None:
     paths = [str(file.relative_to(source)) for file in files_under(source)]
     for path in paths:
         put(source / path, workspace, path)
-    listing = b"".join(os.fsencode(path) + b"\0" for path in paths)
-    git(workspace, "update-index", "--add", "--replace", "-z", "--stdin", env=OWN_CONFIG, stdin=listing)
+    git(workspace, "update-index", "--add", "--replace", "-z", "--stdin", env=OWN_CONFIG, stdin=join_paths(paths))
     git(workspace, "commit", "-q", "--allow-empty", "-m", "Add files", env=OWN_CONFIG)
 
 

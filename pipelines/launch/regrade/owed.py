@@ -28,7 +28,7 @@ def owed_by(origin: Experiment, old: Plan, plan: Plan) -> Owed:
     trials = [trial for trial in origin.trials() if trial.case_id in cases]
     worked = [trial for trial in trials if trial.status != "error" and trial.was_run]
     lacking = [trial for trial in worked if not (origin.trial_folders.of(trial.key) / SUBMISSION_FILE).exists()]
-    running = {case.id: {one.name for one in case.made_graders if one.commands} for case in cases.values()}
+    running = {case.id: {one.name for one in case.command_graders} for case in cases.values()}
     rescored = [trial for trial in worked if trial.case_id in changed or running[trial.case_id] - trial.grades.keys()]
     rulings = [ruling for experiment in family for ruling in experiment.rulings()]
     ruled, rubrics = {ruling.key for ruling in rulings}, {case.id: rubrics_of(case) for case in cases.values()}

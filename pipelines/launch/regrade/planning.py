@@ -10,6 +10,7 @@ from pipelines.errors import InputError
 from pipelines.plan import AgentCase, Plan, make_plan
 from pipelines.plan.making import with_task_keys
 from pipelines.spec import Loaded, load_spec, quoted
+from pipelines.spec.overrides import top_key
 from pipelines.store import Experiment
 from pipelines.system.redaction import REDACTED
 from pipelines.trials.agent import AgentHarness
@@ -19,10 +20,6 @@ OF_THE_FIRST_RUN = ("spec", "out", "json", "confirm", "resume", "budget_usd", "f
 GIVEN = ("prompt", "base", "files", "setup")  # to the agent
 FIXED = ("k", "stop", "seed", "runner", "resume")
 MEND = "A regrade can change only how submissions are scored. Undo that, or start a new experiment with `leverlab run`."
-
-
-def top_key(argument: str) -> str:
-    return argument.lstrip("+").partition("=")[0].partition(".")[0]
 
 
 def plan_regrade(origin: Experiment, old: Plan, typed: Sequence[str]) -> Plan:

@@ -20,7 +20,6 @@ from pipelines.trials.scoring import MADE_BY_SCORING, scored
 from scorers.layout import DIFF_FILE, SUBMISSION_FILE
 from scorers.trial import Trial
 
-GRADER = ("grader",)
 OF_THE_CHECKS = (
     *("tests_ok", "lint", "build", "tampered", "check_faults"),
     *("tests_passed", "tests_total", "tests_failed", "tests_skipped", "tests_unrun"),
@@ -39,9 +38,9 @@ class Regrader:
 
         def next_block(idle: bool) -> list[Work[Trial]]:
             pays = bool(waiting) and waiting[-1].key in self.unruled
-            if not waiting or (pays and not self.dispatcher.admit([GRADER], idle)):
+            if not waiting or (pays and not self.dispatcher.admit([self.grading.grader.spender], idle)):
                 return []
-            return [(GRADER if pays else None, partial(self.attempt, waiting.pop()))]
+            return [(self.grading.grader.spender if pays else None, partial(self.attempt, waiting.pop()))]
 
         def finished(trial: Trial) -> None:
             done.append(trial)
@@ -62,7 +61,7 @@ class Regrader:
             self.dispatcher.halt(Stop("failure", f"{trial.key} could not be scored: {error}"))
             return None
         if trial.grading_usd is not None:
-            self.dispatcher.budget.learn(GRADER, trial.grading_usd)
+            self.dispatcher.budget.learn(self.grading.grader.spender, trial.grading_usd)
         return trial
 
     def regraded(self, trial: Trial) -> Trial:
@@ -72,7 +71,7 @@ class Regrader:
             link_files(old, folder, without=(DIFF_FILE, *MADE_BY_SCORING) if again else ())
         if trial.status == "error" or not trial.was_run:
             return trial
-        kept = {grader.name for grader in case.made_graders if grader.commands and not again}
+        kept = {grader.name for grader in case.command_graders if not again}
         trial = replace(
             trial,
             grades={name: value for name, value in trial.grades.items() if name in kept},

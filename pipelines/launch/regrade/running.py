@@ -11,7 +11,6 @@ from pipelines.dispatch.dispatcher import Dispatcher
 from pipelines.dispatch.judging import Judging
 from pipelines.errors import InputError, workspace_faults
 from pipelines.graders.judge import open_pairs
-from pipelines.graders.surroundings import check_sandbox
 from pipelines.launch import resume
 from pipelines.launch.regrade.from_diffs import refuse_partial_diffs
 from pipelines.launch.regrade.owed import Owed, owed_by
@@ -65,7 +64,7 @@ def preflight_of(harness: AgentHarness, origin: Experiment, old: Plan, owed: Owe
         return with_lenient_cases(harness, replace(old.preflight, proofs=origin.proofs()))
     agents = (agent for agent in harness.agents.values() if not (agent.spec.sandbox or agent.simulated))
     cautions = [f"{agent.cli} ran in no sandbox, so it could read the hidden tests." for agent in agents]
-    cautions += check_sandbox(case for case in harness.plan.agent_cases if case.runs_commands)
+    cautions += harness.check_sandbox()
     return harness.check_cases().with_cautions(cautions)
 
 
