@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from pipelines.errors import InputError
 
@@ -66,6 +67,10 @@ class Json:
 
     def items(self) -> list[tuple[str, "Json"]]:
         return [(key, Json(value)) for key, value in self.value.items()] if isinstance(self.value, dict) else []
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return dict(self.value) if isinstance(self.value, dict) else {}
 
     def only(self, *keys: str) -> dict[str, object]:
         return {key: item.value for key, item in self.items() if key in keys}

@@ -24,7 +24,7 @@ from pipelines.agents.launching import (
     inherited_environment,
     write,
 )
-from pipelines.agents.pricing import is_priced
+from pipelines.agents.login import Login
 from pipelines.agents.triggering import TriggerWatch
 from pipelines.errors import HarnessError, InputError
 from pipelines.sandboxes import LOGIN_FOLDER, Bubblewrap, Policy, Sandbox, Unconfined, places
@@ -33,8 +33,6 @@ from pipelines.system.redaction import is_credential
 from pipelines.system.supervisor import Condition, Finished, Supervisor, tail
 from scorers.calls import ToolCall
 
-LOGIN_FIELD = re.compile(r"(token|key|secret|authorization|^access|^refresh)$", re.I)
-NAMED_FILE = re.compile(r"(?:.*\{file:)?(~?/[^}]+)\}?")
 ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing else:"
 ON_MACOS = sys.platform == "darwin"
 
@@ -43,7 +41,7 @@ class HeadlessCli(Agent):
     """An agent CLI that runs from a home of its own in the attempt's scratch folder, with the user's login."""
 
     account: ClassVar[type[Account]]
-    package: ClassVar[str]  # on npm
+    login_kind: ClassVar[type[Login]]
     skills_folder: ClassVar[str]  # in the scratch folder
     skill_mention: ClassVar[str | None] = None  # how a prompt calls up a skill, which leaves no event
     caps_turns: ClassVar[bool] = False
@@ -52,25 +50,13 @@ class HeadlessCli(Agent):
 
     def __init__(self, spec: AgentSpec) -> None:
         super().__init__(spec)
+        self.login = self.login_kind(spec)
         self._versions: dict[tuple[Path, int], str | None] = {}
         self._asking_version = threading.Lock()
-
-    @property
-    @abstractmethod
-    def user_folders(self) -> list[Path]:
-        """Where the user's own set-up of this CLI is."""
-
-    @property
-    @abstractmethod
-    def login_files(self) -> list[Path]: ...
 
     @abstractmethod
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         """Write the CLI's home. With a schema, it is to answer with no tools."""
-
-    @abstractmethod
-    def check_access(self, *, needs_cost: bool) -> None:
-        """Raise `InputError` if it has no login, or if its cost is needed and could not be known."""
 
     def read_records(self, attempt: Attempt, account: Account) -> None:
         """Add what the CLI keeps in its home but leaves out of its events."""
@@ -98,19 +84,10 @@ class HeadlessCli(Agent):
         account.read(stdout)
         return account.reply
 
-    def login_settings(self) -> Json:
-        """What is carried over from the user's settings to reach their provider."""
-        return Json()
-
-    def named_files(self) -> list[str]:
-        """The paths in those settings, such as a certificate's or OpenCode's `{file:~/key}`."""
-        named = (NAMED_FILE.fullmatch(value) for _, value in self.login_settings().leaves())
-        return [str(self.home / match[1].removeprefix("~/")) for match in named if match]
-
     def link_login(self, folder: Path, *locks: str) -> None:
         """A link, not a copy: a refresh can void the old token, so the new one must reach the user's own file."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for file in filter(Path.is_file, self.login_files):
+        for file in filter(Path.is_file, self.login.files):
             target = LOGIN_FOLDER / file.resolve().name if self.confined else file
             (folder / file.name).symlink_to(target)
             for lock in locks:  # shared with parallel trials, and with the user's own runs
@@ -139,34 +116,25 @@ class HeadlessCli(Agent):
         return self.spec.sandbox and self.has_own_sandbox and ON_MACOS
 
     @property
-    def home(self) -> Path:
-        return places.home(self.user_env)
-
-    def user_path(self, variable: str, usual: str) -> Path:
-        return Path(self.user_env.get(variable) or self.home / usual).absolute()
-
-    @property
     def program(self) -> Path:
         name = self.spec.bin or self.spec.kind
         if found := shutil.which(Path(name).expanduser(), path=self.user_env.get("PATH")):
             return Path(found).absolute()
         raise InputError(
-            f"agent.bin: there is no program {name!r}. Install it (npm install -g {self.package}), "
+            f"agent.bin: there is no program {name!r}. Install it (npm install -g {self.login.package}), "
             "or set agent.bin to its path."
         )
 
     def secrets(self) -> list[str]:
-        sources = [self.login_settings(), *map(Json.load, self.login_files)]
-        fields = [leaf for source in sources for leaf in source.leaves() if leaf[0] != "env_key"]
-        return [*super().secrets(), *(value for name, value in fields if LOGIN_FIELD.search(name))]
+        return [*super().secrets(), *self.login.secrets()]
 
     def check(self, *, max_turns: int | None, needs_cost: bool) -> list[str]:
         program = self.program
         if max_turns is not None and not self.caps_turns:
             raise InputError(f"max_turns: {self.cli} cannot enforce a limit on turns. Remove it, and rely on timeout.")
         self.check_sandbox()
-        self.version(program)
-        self.check_access(needs_cost=needs_cost)
+        self.login.check_version(self.version(program))
+        self.login.check(self.probe, needs_cost=needs_cost)
         if self.self_confined:
             return [f"{self.cli} uses its own sandbox, so it was not proved that it can run the project's tests."]
         if self.confined:
@@ -174,17 +142,7 @@ class HeadlessCli(Agent):
         return [f"{self.cli} has no sandbox, so it can read the hidden tests and the source repository."]
 
     def describe(self) -> str:
-        return f"version {self.version(self.program) or 'unknown'} at {self.program}; a login was found, but not tried"
-
-    def require_price(self, model: str | None) -> None:
-        if model and not is_priced(model):
-            raise InputError(
-                f"no price is known for {model!r} on {self.cli}, so its cost cannot be measured. Drop budget_usd and "
-                "primary=cost_usd, choose another model, or update the prices (pip install -U genai-prices)."
-            )
-
-    def logged_out(self) -> InputError:
-        return InputError(f"{self.cli} is not logged in. {self.account.login_mend}")
+        return f"version {self.version(self.program) or 'unknown'} at {self.program}; {self.login.describe()}"
 
     def version(self, program: Path) -> str | None:
         """Asked again when the file changes, as an update during an experiment is a confound."""
@@ -207,7 +165,7 @@ class HeadlessCli(Agent):
             if not (finished.ok or output):
                 raise InputError(
                     f"`{self.program} {' '.join(args)}` failed: {tail(attempt.stderr)}\n"
-                    f"Reinstall it (npm install -g {self.package}), or mend agent.bin and agent.env."
+                    f"Reinstall it (npm install -g {self.login.package}), or mend agent.bin and agent.env."
                 )
             return output
 
@@ -238,7 +196,8 @@ class HeadlessCli(Agent):
             until = TriggerWatch(watched, attempt.stdout, lambda: self.turn_record(attempt)).is_settled
         launch = self.configure(attempt, schema)
         hint = f"\n\n{ANSWER_AS_JSON}\n{Json(schema)}" if schema is not None and not self.takes_schema else ""
-        finished = self._launch(attempt, launch, attempt.prompt + hint, until)
+        with self.login.in_use(attempt):
+            finished = self._launch(attempt, launch, attempt.prompt + hint, until)
         account = self._new_account(attempt, skill_names)
         account.read(attempt.stdout)
         self.read_records(attempt, account)
@@ -269,7 +228,7 @@ class HeadlessCli(Agent):
         public = {name: value for name, value in env.items() if name in granted or not is_credential(name, value)}
         return replace(
             self.policy(attempt, public),
-            private=[*self.user_folders, *self.login_files],
+            private=[*self.login.folders, *self.login.files],
             programs=[self.program],
             mentioned=[*self.spec.args, *self.spec.env.values()],
         )
@@ -278,6 +237,6 @@ class HeadlessCli(Agent):
         argv, env = [str(self.program), *launch.args], self._environment(attempt) | launch.env
         stdin = write(attempt.scratch / "prompt", prompt)
         if self.confined:
-            sandbox = Bridged(env, self.login_files, self.named_files())
+            sandbox = Bridged(env, self.login.files, self.login.named_files())
             return attempt.launch(sandbox, argv, self._policy(attempt), stdin, until)
         return attempt.launch(Unconfined(), argv, attempt.policy(env), stdin, until)

@@ -10,11 +10,11 @@ from genai_prices import Usage, calc_price
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.agents.claude import ClaudeAccount
-from pipelines.agents.codex import CodexAccount
+from pipelines.agents.claude.account import ClaudeAccount
+from pipelines.agents.codex.account import CodexAccount
 from pipelines.agents.events import LONGEST_LINE, events
-from pipelines.agents.gemini import GeminiAccount
-from pipelines.agents.opencode import OpenCodeAccount
+from pipelines.agents.gemini.account import GeminiAccount
+from pipelines.agents.opencode.account import OpenCodeAccount
 from pipelines.agents.pricing import Tokens, list_price
 from pipelines.system.supervisor import Finished
 

@@ -1,0 +1,5 @@
+"""Gemini CLI."""
+
+from pipelines.agents.gemini.cli import Gemini
+
+__all__ = ["Gemini"]
