@@ -11,6 +11,8 @@ k: 10
 stop: fixed
 primary: null        # passed, where the cases measure it
 margin: 0.1
+goal: better
+pass_margin: 0.1     # how far the pass rate may fall when another metric is primary
 timeout: 900
 max_turns: null
 workers: 4

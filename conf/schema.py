@@ -114,6 +114,8 @@ class Spec(Block, kw_only=True, frozen=True):
     stop: Literal["fixed", "early"]
     primary: str | None
     margin: Positive
+    goal: Literal["better", "cheaper"] = "better"
+    pass_margin: Positive = 0.1
     timeout: Positive
     max_turns: Count | None
     workers: Annotated[int, Meta(ge=1, le=256)]

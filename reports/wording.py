@@ -190,15 +190,24 @@ def cost_per_pass(result: Result, comparison: Comparison) -> Note | None:
     return Note("Cost per pass", sentences(text, "Costs are estimated from tokens" if result.cost_estimated else None))
 
 
-def activation(arm: ArmSummary) -> Note | None:
+def activation(result: Result, arm: ArmSummary) -> Note | None:
     if arm.activation_rate is None:
         return None
-    parts = [f"The skill fired in {formats.percent(arm.activation_rate)} of {arm.name} trials"]
+    used = "skill fired" if result.traits.noun == "skill" else f"{result.traits.noun} was used"
+    parts = [f"The {used} in {formats.percent(arm.activation_rate)} of {arm.name} trials"]
     if arm.triggers and arm.triggers.hit_rate:
         parts.append(f"Where it should fire, it did in {formats.estimate(PASSED, arm.triggers.hit_rate)}")
     if arm.triggers and arm.triggers.false_fire_rate:
         parts.append(f"Where it should not, it did in {formats.estimate(PASSED, arm.triggers.false_fire_rate)}")
     return Note("Activation", sentences(*parts))
+
+
+def request_size(comparison: Comparison) -> Note | None:
+    counted_tokens, estimate = comparison.added_tokens, comparison.added_tokens_estimate
+    if not (tokens := counted_tokens or estimate):
+        return None
+    amount = f"{'' if counted_tokens else 'about '}{abs(tokens):,} tokens {'more' if tokens > 0 else 'fewer'}"
+    return Note("Every request", f"{comparison.candidate} sends {amount}, before the agent does anything.")
 
 
 def failing_tests(arm: ArmSummary) -> Note | None:
@@ -236,9 +245,10 @@ def notes(result: Result, comparison: Comparison, *, with_tests: bool = True) ->
     found = [
         new_cases(comparison),
         cost_per_pass(result, comparison),
+        request_size(comparison),
         *(failing_tests(arm_of(result, name)) for name in (comparison.baseline, comparison.candidate) if with_tests),
-        activation(arm_of(result, comparison.baseline)),
-        activation(arm_of(result, comparison.candidate)),
+        activation(result, arm_of(result, comparison.baseline)),
+        activation(result, arm_of(result, comparison.candidate)),
         per_protocol(comparison),
         None if lead(comparison) else judge(comparison),
     ]

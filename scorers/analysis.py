@@ -12,6 +12,7 @@ from scorers.judging import judge_result
 from scorers.result import Analysis, Comparison
 from scorers.tally import Tally
 from scorers.trial import Judgement
+from scorers.usage import added_tokens
 from scorers.verdict import conclude
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ def _compare(tally: Tally, candidate: int, complete: bool) -> Comparison:
         cases=effects.case_effects(tally, contrast, regressed) if contrast else [],
         looks=effects.looks(tally, candidate),
         cost_per_pass_ratio=cost_per_pass_ratio(tally, candidate, alpha),
+        added_tokens=added_tokens(tally, candidate),
         per_protocol=effects.per_protocol(tally, candidate),
         judge=judge_result(tally, candidate),
     )

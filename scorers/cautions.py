@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scorers.metrics import JUDGE, TRIGGERED
+from scorers.metrics import JUDGE
 from scorers.stats.cells import Flags
 from scorers.tally import BASELINE, Tally
+from scorers.usage import loading_cautions
 from scorers.wording import CHECK_FAULTS, counted, hundredths, listed
 
 FEW_CASES = 10
@@ -39,19 +40,6 @@ def cautions(tally: Tally) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def unused_skill(tally: Tally, arm: int) -> str | None:
-    """Why the arm's skill was not put to the test, if it was not."""
-    for column, fault in (("skill_loaded", "was never loaded by the CLI"), ("activated", "never fired")):
-        if arm == BASELINE and not (tally.numbers("skill_loaded")[tally.rows(arm)] == 1).any():
-            return None  # it may have no skill at all
-        if column == "activated" and tally.design.metric == TRIGGERED:
-            return None  # whether it fires is the very thing measured
-        seen = tally.numbers(column)[tally.rows(arm) & _meant_to_fire(tally)]
-        if (seen == 0).any() and not (seen == 1).any():
-            return f"The skill in {tally.design.arms[arm]} {fault}, so these trials do not show what it does when used."
-    return None
-
-
 def rows_with(tally: Tally, column: str, arm: int, item: str | None = None) -> Flags:
     """The arm's trials that have the item, or else anything, in a column of lists."""
     entries = tally.column(column)
@@ -82,11 +70,6 @@ def _broken_graders(tally: Tally) -> Iterator[str]:
             )
 
 
-def _meant_to_fire(tally: Tally) -> Flags:
-    meant = np.array([tally.design.should_activate.get(case, True) for case in tally.design.cases], bool)
-    return meant[tally.case]
-
-
 def _conduct(tally: Tally, arm: int) -> Iterator[str]:
     of_arm = f"of {tally.rows(arm).sum()} trials of {tally.design.arms[arm]}"
     for column, deed in RECORDED_LISTS.items():
@@ -96,11 +79,7 @@ def _conduct(tally: Tally, arm: int) -> Iterator[str]:
     for fault, deed in CHECK_FAULTS.items():
         if (rows := rows_with(tally, "check_faults", arm, fault)).any():
             yield f"{rows.sum()} {of_arm} {deed}: {listed(tally.case_names(tally.count(rows).sum(0) > 0))}."
-    unloaded = (tally.numbers("skill_loaded")[tally.rows(arm)] == 0).sum()
-    if unused := unused_skill(tally, arm):
-        yield unused
-    elif unloaded and arm != BASELINE:
-        yield f"The CLI did not load the skill in {unloaded} {of_arm}."
+    yield from loading_cautions(tally, arm)
 
 
 def _unshared_cases(tally: Tally, candidate: int) -> Iterator[str]:

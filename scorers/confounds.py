@@ -32,10 +32,10 @@ def within(tally: "Tally", candidate: int) -> list[str]:
         bundle = [differing.get("cli", "CLI"), *([differing["model"]] if "model" in differing else [])]
         return [*found, f"{arms} differ in {' and '.join(bundle)}. {BUNDLED}"]
     factors = list(differing.values())
-    if design.lever and not traits.imported and traits.sets not in differing:
-        if traits.identical and factors:
-            return [*found, f"{arms} should be identical, but differ in {' and '.join(factors)}."]
-        factors.insert(0, design.lever)
+    if traits.identical and factors:
+        return [*found, f"{arms} should be identical, but differ in {' and '.join(factors)}."]
+    meant = [traits.sets or design.lever] if design.lever and not traits.imported else []
+    factors[:0] = [factor for factor in design.differences.get(names[1], meant) if factor not in differing]
     if len(factors) > 1:
         found.append(f"{arms} differ in more than one thing: {' and '.join(factors)}.")
     return found

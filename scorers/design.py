@@ -24,6 +24,7 @@ class Traits(Struct, frozen=True, omit_defaults=True):
     sets: Literal["cli", "model"] | None = None  # what the trials record that it is meant to change
     identical: bool = False  # its arms are meant to be the same
     imported: bool = False  # the trials were made elsewhere: no number of them was planned, so none is owed
+    noun: str = "skill"  # for what it adds to an agent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,8 @@ class Design:
     stop: str = "fixed"
     primary: str = "passed"
     margin: float = 0.1
+    goal: str = "better"
+    pass_margin: float = 0.1
     seed: int = 0
     direction: str | None = None  # "lower" or "higher": which way `value` is better; higher unless told
     lever: str | None = None  # the factor that is meant to differ; None where that is not known
@@ -43,6 +46,7 @@ class Design:
     should_activate: Mapping[str, bool] = field(default_factory=dict)  # by case
     passing_at_base: Sequence[str] = ()  # cases that pass with no work done
     measured_on: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for a metric that only some cases have
+    differences: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by candidate: what was set otherwise
     closed: bool = False  # no further trial is owed, whatever these show: they were graded again after the run ended
 
     def __post_init__(self) -> None:

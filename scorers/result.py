@@ -97,12 +97,12 @@ class Look(Record, kw_only=True):
 
 
 class PerProtocol(Record, kw_only=True):
-    """The primary effect over only those candidate trials that used the skill. It never decides."""
+    """The primary effect over only those candidate trials that used the lever. It never decides."""
 
     trials: int
     effect: float | None
     ci: Interval | None
-    label: str = "secondary and biased: it keeps only the trials in which the skill fired"
+    label: str = "secondary and biased: it keeps only the trials in which the lever was used"
 
 
 class JudgeResult(Record, kw_only=True):
@@ -140,6 +140,8 @@ class Comparison(Record, kw_only=True):
     cases: list[CaseEffect] = []
     looks: list[Look] = []
     cost_per_pass_ratio: Estimate | None = None
+    added_tokens: int | None = None  # to the first request, and so to every one, by the provider's count
+    added_tokens_estimate: int | None = None  # the same, from the length of the requests before the run
     next_k: int | None = None  # the k of a fresh experiment that would be likely to settle an inconclusive one
     per_protocol: PerProtocol | None = None
     judge: JudgeResult | None = None
@@ -255,8 +257,9 @@ class Manifest(Record, kw_only=True, omit_defaults=True):
     workers: int | None = None
     budget_usd: float | None = None
     base_commits: list[str] = []
-    skill_sha256: dict[str, str] = {}  # this and the next two by arm
+    skill_sha256: dict[str, str] = {}  # this and the next three by arm
     instructions_sha256: dict[str, str] = {}
+    additions_sha256: dict[str, str] = {}  # of any other kind
     code: dict[str, str] = {}
     clis: list[str] = []
     cli_versions: list[str] = []

@@ -57,8 +57,9 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     answer: str | None = None  # what a function or ref arm answered, as text; the start of an agent's
     tool_calls: dict[str, int] | None = None  # by kind; None for an agent that does not show them
     ran_tests: bool | None = None  # the agent did, by those calls
-    activated: bool | None = None  # the agent used the arm's skill
-    skill_loaded: bool | None = None  # the CLI offered the arm's skill to the model
+    activated: bool | None = None  # the arm's lever was used, whatever its kind
+    skill_loaded: bool | None = None  # the CLI loaded it
+    first_input_tokens: int | None = None  # of the first request, which holds nothing that the agent did
     denied: tuple[str, ...] = ()  # tool calls that the set-up refused
     tampered: tuple[str, ...] = ()  # protected files that the agent changed
     cli: str | None = None

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from scorers.cautions import deciders, rows_with, unused_skill
+from scorers.cautions import deciders, rows_with
 from scorers.design import MAX_TRIALS, Design
 from scorers.judging import pairs_left_out, why_no_win_rate
 from scorers.metrics import COST, JUDGE, PASSED, SCORE, TRIGGERED
@@ -18,6 +18,7 @@ from scorers.stats.measurements import MeasuredDifference
 from scorers.stats.shares import EVEN
 from scorers.stats.stopping import Level, standing
 from scorers.tally import BASELINE, Contrast, Tally
+from scorers.usage import unused_lever
 from scorers.wording import counted, hundredths, size, unit
 
 USUAL_EFFECT = 2  # in margins: a small run's estimate is drawn towards zero, or the next would be too small as well
@@ -130,7 +131,7 @@ def _effect(design: Design, primary: MetricEffect, contrast: Contrast, level: fl
 def _why_blind(tally: Tally, candidate: int, contrast: Contrast) -> str | None:
     """Why these trials could not have shown a difference, so that finding none says nothing."""
     design = tally.design
-    if unused := unused_skill(tally, candidate):
+    if unused := unused_lever(tally, candidate):
         return unused
     if any(2 * rows_with(tally, "denied", arm).sum() > tally.rows(arm).sum() for arm in (BASELINE, candidate)):
         return "Most trials of an arm had tool calls denied, which may hide a difference. Allow them and run again."

@@ -61,6 +61,10 @@ class Arm(Struct, kw_only=True, frozen=True):
     def has_skill(self) -> bool:
         return any(isinstance(addition, Skill) for addition in self.additions)
 
+    def digest_of_additions(self, inputs: Mapping[str, Input]) -> str | None:
+        digests = [inputs[addition.input].digest() for addition in self.additions]
+        return hashlib.sha256(encode(digests)).hexdigest() if digests[1:] else next(iter(digests), None)
+
     def fingerprint(self, inputs: Mapping[str, Input]) -> str:
         """The same for two arms that would do the same, whatever they are called and wherever their files lie."""
         agent = self.agent and identity(self.agent)

@@ -29,6 +29,7 @@ class Preflight(Struct, kw_only=True):
     cautions: list[str] = []
     passing_at_base: list[str] = []  # cases whose tests pass with no work done
     lenient: list[str] = []  # cases with graders, all of which an empty submission satisfies
+    added_tokens: dict[str, int] = {}  # by candidate: what its first request is longer than the baseline's by
     proofs: dict[str, Proof] = {}  # by case. They can be large, so they are stored beside the plan
 
     @property

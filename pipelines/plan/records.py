@@ -60,8 +60,9 @@ class Plan(Struct, kw_only=True):
     def duties(self) -> list[Duty]:
         """Each distinct agent of the arms, then the judge and the grader."""
         spec, budgeted = self.spec, self.spec.budget_usd is not None
+        by_cost = self.primary == COST.name or spec.goal == "cheaper"
         agents = {repr(arm.agent): arm.agent for arm in self.arms if arm.agent}.values()
-        duties = [Duty("agent", agent, spec.max_turns, budgeted or self.primary == COST.name) for agent in agents]
+        duties = [Duty("agent", agent, spec.max_turns, budgeted or by_cost) for agent in agents]
         duties += [Duty("judge", spec.judge, None, budgeted)] if spec.judge else []
         return duties + ([Duty("grader", spec.grader, None, budgeted)] if spec.grader else [])
 
@@ -98,6 +99,8 @@ class Plan(Struct, kw_only=True):
             stop=self.spec.stop,
             primary=self.primary,
             margin=self.spec.margin,
+            goal=self.spec.goal,
+            pass_margin=self.spec.pass_margin,
             seed=self.seed,
             direction=next((case.direction for case in self.code_cases), None),
             lever=self.spec.lever.kind,

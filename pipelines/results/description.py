@@ -76,8 +76,9 @@ def manifest_of(plan: Plan) -> Manifest:
     hashes: defaultdict[str, Any] = defaultdict(dict)
     code = {}
     for arm in plan.arms:
-        for addition in arm.additions:
-            hashes[f"{addition.kind}_sha256"][arm.name] = plan.inputs[addition.input].digest()
+        if digest := arm.digest_of_additions(plan.inputs):
+            kind = arm.additions[0].kind
+            hashes[f"{kind if kind in ('skill', 'instructions') else 'additions'}_sha256"][arm.name] = digest
         if call := arm.call:
             code[arm.name] = call.checkout.commit if call.checkout else call.fingerprint or ""
     return Manifest(

@@ -115,6 +115,8 @@ def add_what_was_planned(result: Result, plan: Plan, design: Design, trials: lis
     specs = {spec.name: spec for case in reversed(plan.agent_cases) for spec in case.graders}
     result.graders = [summary_of(specs[metric.name]) for metric in graded_metrics(plan.agent_cases)]
     result.regraded_from = plan.regraded_from
+    for comparison in result.comparisons:
+        comparison.added_tokens_estimate = plan.preflight.added_tokens.get(comparison.candidate)
     result.cautions[:0] = plan.preflight.notices
     result.manifest = replace(result.manifest, clis=seen("cli"), cli_versions=seen("cli_version"), models=seen("model"))
     if plan.regraded_from and not design.closed:

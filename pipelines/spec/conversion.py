@@ -61,7 +61,7 @@ def as_typed(value: Any, where: Where) -> Any:
         return text
     if where[-1] in FLAG_KEYS:
         return FLAG_WORDS.get(text.lower(), text.lower())
-    if where[-1] in ("stop", "direction"):
+    if where[-1] in ("stop", "direction", "goal"):
         return text.lower()
     return [text] if where[-1] in LIST_KEYS else text
 

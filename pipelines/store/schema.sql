@@ -60,7 +60,8 @@ SELECT owner AS experiment_id, unnest(json_transform(body, '{
     "detail": "VARCHAR", "folder": "VARCHAR", "tests_passed": "INTEGER", "tests_total": "INTEGER",
     "tests_failed": ["VARCHAR"], "tests_skipped": ["VARCHAR"], "tests_unrun": ["VARCHAR"],
     "check_faults": ["VARCHAR"], "tests_ok": "BOOLEAN", "score": "DOUBLE", "triggered": "BOOLEAN",
-    "grading_usd": "DOUBLE", "ran_tests": "BOOLEAN", "tool_calls": "MAP(VARCHAR, INTEGER)"}')), line AS sequence
+    "grading_usd": "DOUBLE", "ran_tests": "BOOLEAN", "first_input_tokens": "BIGINT",
+    "tool_calls": "MAP(VARCHAR, INTEGER)"}')), line AS sequence
 FROM stored.everything WHERE relation = 'attempts';
 
 CREATE OR REPLACE VIEW trials AS

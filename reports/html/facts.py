@@ -53,7 +53,7 @@ def _tool_calls(trial: Trial) -> str | None:
 
 def texts(trial: Trial, *, with_answer: bool) -> dict[str, str]:
     """By label. A function's answer is short and belongs here; an agent's has a view of its own."""
-    used = None if trial.activated is None else "fired" if trial.activated else "did not fire"
+    used = None if trial.activated is None else "was used" if trial.activated else "was not used"
     found = {
         "Answer": None if not with_answer else "(empty)" if trial.answer == "" else trial.answer,
         "Detail": trial.detail,
@@ -62,7 +62,7 @@ def texts(trial: Trial, *, with_answer: bool) -> dict[str, str]:
         "Skipped": "\n".join(trial.tests_skipped),
         "Never ran": "\n".join(trial.tests_unrun),
         "Checks": " ".join(f"This trial {CHECK_FAULTS[fault]}." for fault in trial.check_faults),
-        "Skill": "was not loaded by the CLI" if trial.skill_loaded is False else used,
+        "Lever": "was not loaded by the CLI" if trial.skill_loaded is False else used,
         "Changed protected files": ", ".join(trial.tampered),
         "Tool calls": _tool_calls(trial),
         "Tool calls denied": ", ".join(trial.denied),

@@ -59,9 +59,10 @@ def test_a_sweep_says_how_many_of_its_experiments_never_began():
 
 
 def test_activation_includes_the_trigger_checks():
-    arm = result_of(agent_trials()).arms[1]
+    result = result_of(agent_trials())
+    arm = result.arms[1]
     arm.triggers = Triggers(hit_rate=Estimate(value=0.9, ci=(0.7, 0.98)), false_fire_rate=Estimate(value=0.0))
-    assert wording.activation(arm).text == (
+    assert wording.activation(result, arm).text == (
         "The skill fired in 90% of careful trials. Where it should fire, it did in 90% (70% to 98%). "
         "Where it should not, it did in 0%."
     )
