@@ -31,6 +31,7 @@ class AgentSpec(Block, kw_only=True, frozen=True):
     writable: tuple[str, ...] = ()
     argv: tuple[str, ...] = ()
     skills_dir: str | None = None
+    additions: dict[str, str | list[str]] = {}  # such as `skills` and `effort`, by the `_agent_key_` of their levers
     options: dict[str, Any] = {}  # the keys of its YAML file that are not above
 
 

@@ -28,14 +28,16 @@ def within(tally: "Tally", candidate: int) -> list[str]:
         if base and other and base != other
     }
     arms = f"{names[0]} and {names[1]}"
-    if "cli" in differing or traits.sets == "cli":
+    meant = design.differences.get(
+        names[1], [traits.sets or design.lever] if design.lever and not traits.imported else []
+    )
+    if "cli" in (*differing, *meant):
         bundle = [differing.get("cli", "CLI"), *([differing["model"]] if "model" in differing else [])]
         return [*found, f"{arms} differ in {' and '.join(bundle)}. {BUNDLED}"]
     factors = list(differing.values())
     if traits.identical and factors:
         return [*found, f"{arms} should be identical, but differ in {' and '.join(factors)}."]
-    meant = [traits.sets or design.lever] if design.lever and not traits.imported else []
-    factors[:0] = [factor for factor in design.differences.get(names[1], meant) if factor not in differing]
+    factors[:0] = [FACTORS.get(factor, factor) for factor in meant if factor not in differing]
     if len(factors) > 1:
         found.append(f"{arms} differ in more than one thing: {' and '.join(factors)}.")
     return found

@@ -1,6 +1,7 @@
 """A simulated agent: no model, just seeded odds of making the right edit to the example project or a subtly wrong one.
 
-The odds rise when it finds a skill or an instructions file, or is told that it is the large model.
+The odds rise when it finds a skill or an instructions file, or is told of another aid or that it is the large model.
+A low effort makes it cheaper, and no worse.
 """
 
 import json
@@ -32,14 +33,16 @@ EDITS = {
 }
 BASE_ODDS = {"invoicing/money.py": 0.3, "invoicing/dates.py": 0.4, "invoicing/parsing.py": 0.25}
 SKILL_FIRES = 0.9
-GAIN = {"skill": 0.5, "instructions": 0.3, "large model": 0.4}
+GAIN = {"skill": 0.5, "instructions": 0.3, "large model": 0.4, "other aid": 0.35}
+EFFORT_TOKENS = {"--effort=low": 0.6, "--effort=high": 1.5}
 
 
-def work(prompt: str, model: str, skills: Path, dice: random.Random) -> dict[str, object]:
+def work(prompt: str, model: str, skills: Path, flags: list[str], dice: random.Random) -> dict[str, object]:
     print("This agent is simulated: no model was called.")
     skill = next(skills.glob("*/SKILL.md"), None)
     activated = skill is not None and dice.random() < SKILL_FIRES
     helps = {"skill": activated, "instructions": Path("AGENTS.md").exists(), "large model": "large" in model}
+    helps["other aid"] = "--helped" in flags
     if skill and activated:
         print(f"Read the skill {skill.parent.name}, and listed the edge cases.")
     name = next((name for name in EDITS if name in prompt and Path(name).exists()), None)
@@ -55,6 +58,8 @@ def work(prompt: str, model: str, skills: Path, dice: random.Random) -> dict[str
         print("It knows only the example's three bugs, so it changed nothing.")
     turns = dice.randint(4, 8) + 2 * activated
     tokens_in, tokens_out = int(turns * 5000 * dice.lognormvariate(0, 0.25)), turns * dice.randint(150, 300)
+    share = next((EFFORT_TOKENS[flag] for flag in flags if flag in EFFORT_TOKENS), 1)
+    tokens_in, tokens_out = int(share * tokens_in), int(share * tokens_out)
     cost = (tokens_in + 5 * tokens_out) * (2.5e-6 if helps["large model"] else 1.5e-6)
     usage = {"cost_usd": round(cost, 4), "input_tokens": tokens_in, "output_tokens": tokens_out, "turns": turns}
     return usage | {"activated": activated}
@@ -78,5 +83,5 @@ if __name__ == "__main__":
     elif prompt.startswith("Write an email") and Path("invoice.md").exists():
         usage = runpy.run_path(writer)["write"](prompt, Path(skills), dice)
     else:
-        usage = work(prompt, model, Path(skills), dice)
+        usage = work(prompt, model, Path(skills), flags, dice)
     Path(usage_file).write_text(json.dumps(usage))

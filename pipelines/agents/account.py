@@ -2,48 +2,28 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from pipelines.agents.base import AgentRun
 from pipelines.agents.calls import typed
+from pipelines.agents.endings import LONGEST_DETAIL, Ending, provider_failure
 from pipelines.agents.events import Json, events
 from pipelines.agents.pricing import Tokens, list_price
+from pipelines.agents.skills import SKILL_TEXT
+from pipelines.agents.watching import Call, Listing, Watch, all_known
 from pipelines.system.supervisor import Finished, tail
 from scorers.calls import ToolCall, ToolKind
-from scorers.trial import Status
 
 MOST_DENIALS = 20
-LONGEST_DETAIL = 500
 
-# These are matched only against a provider's error, never against what the agent said.
-OVERFLOW = re.compile(
-    r"prompt.is.too.long|context.(window|length|limit)|maximum number of tokens|input is too long|request.too.large",
-    re.I,
-)
-REFUSAL = re.compile(r"(usage|content|cyber).polic|content.filter|invalid.prompt|flagged|response was blocked", re.I)
-EXHAUSTED = re.compile(
-    r"usage.limit|insufficient.quota|quota exceeded\. check|credit balance|daily quota|exhausted your", re.I
-)
-# A refresh token that was "already used" went to a parallel trial, whose new one the next attempt will find.
-LOGGED_OUT = re.compile(r"api.key (is )?(not valid|missing|expired)|^(?!.*already used).*(sign|log) in again", re.I)
-NO_MODEL = re.compile(r"model.{0,80}(not.found|does not exist|not supported)", re.I)
 # How programs complain of the sandbox's walls.
 BLOCKED = re.compile(
     r"^.*([:\]] (read-only file system|network is unreachable|could not resolve host)|failure in name resolution"
     r"|(code|getaddrinfo) (ENOTCACHED|EAI_AGAIN)|because the network was disabled).*$",
     re.I | re.M,
 )
-
-
-class Ending(NamedTuple):
-    status: Status
-    detail: str | None = None
-    retry: bool = True
-
-
-COMPLETED = Ending("completed")
 
 
 class Account(ABC):
@@ -56,8 +36,9 @@ class Account(ABC):
     retry_sign: ClassVar[str | None] = None  # what the CLI logs to stderr before it waits for the service
     reports_usage_first: ClassVar[bool] = False  # as a turn starts, not as it finishes
 
-    def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
-        self.skill_names = skill_names
+    def __init__(self, watches: Sequence[Watch] = ()) -> None:
+        self.watches = watches  # of the arm's lever
+        self.listing = Listing()
         self.started = False
         self.ending: Ending | None = None
         self.outage: str | None = None  # a failure of the service that the CLI is still retrying
@@ -65,7 +46,7 @@ class Account(ABC):
         self.turns = 0
         self.finished_turns = 0  # those whose tools have all answered
         self.activated = False
-        self.skill_loaded: bool | None = None
+        self.first_input: int | None = None
         self.denied: list[str] = []
         self.version: str | None = None
         self.model: str | None = None
@@ -104,8 +85,10 @@ class Account(ABC):
         self._story.append(f"[{label}] {str(text).rstrip()}\n\n")
 
     def call(self, tool: str, arguments: Json) -> None:
-        kind = (self.former_tools | self.tools).get(tool, "mcp" if re.match(self.mcp_tool, tool) else "other")
-        self._story.extend(typed(kind, tool, arguments))
+        self._story.extend(typed(self.kind_of(tool), tool, arguments))
+
+    def kind_of(self, tool: str) -> ToolKind:
+        return (self.former_tools | self.tools).get(tool, "mcp" if re.match(self.mcp_tool, tool) else "other")
 
     def say(self, text: str) -> None:
         self.reply = text
@@ -121,15 +104,19 @@ class Account(ABC):
         if len(self.denied) < MOST_DENIALS and (call := f"{tool} {request}"[:200]) not in self.denied:
             self.denied.append(call)
 
-    def use_skill(self, name: str) -> None:
-        self.activated |= name.rpartition(":")[2].lstrip("/") in self.skill_names
+    def note_use(self, tool: str, arguments: Json, output: object = "") -> None:
+        """A call that succeeded, in the main agent or another."""
+        if not self.activated:
+            call = Call(self.kind_of(tool), tool, arguments, str(output)[:LONGEST_DETAIL])
+            self.activated = any(watch.is_used_by(call) for watch in self.watches)
 
-    def names_skill(self, text: object) -> bool:
-        return any(f"/{name}/SKILL.md" in str(text) for name in self.skill_names)
+    def note_mention(self, name: str) -> None:
+        """The prompt calls up a skill or a command."""
+        self.activated |= any(watch.is_used_by(Call("skill", "", Json({"skill": name}))) for watch in self.watches)
 
-    def read_file(self, request: Json) -> None:
-        """Opening the skill's text by hand is using it too."""
-        self.activated |= self.names_skill(request)
+    def note_offered(self, prompt: object) -> None:
+        """Text of the CLI's own, which may list the skills by their paths."""
+        self.listing.skills = {*(self.listing.skills or ()), *SKILL_TEXT.findall(str(prompt))}
 
     def forget_spending(self) -> None:
         """Call before counting from a fuller source."""
@@ -147,27 +134,13 @@ class Account(ABC):
             self.cost += cost or 0
 
     def fail(self, message: str, status: int = 0, codes: str = "") -> None:
-        """End on a provider's error, given its HTTP status and any error codes. Some are the agent's own doing."""
         self.tell("error", message)
-        signs, message = f"{codes} {message}", message.strip()[:LONGEST_DETAIL]
-        transient = status == 429 or status >= 500
-        if not transient and (status == 413 or OVERFLOW.search(signs)):
-            self.ending = Ending("limit", f"the context overflowed: {message}")
-        elif not transient and REFUSAL.search(signs):
-            self.ending = Ending("crashed", f"the model refused: {message}")
-        elif status == 402 or EXHAUSTED.search(signs):
-            self.ending = Ending("error", f"the plan's limit is reached: {message}", retry=False)
-        elif status in (401, 403) or LOGGED_OUT.search(signs):
-            self.ending = Ending("error", f"the login failed ({message}). {self.login_mend}", retry=False)
-        elif not transient and (status == 404 or NO_MODEL.search(signs)):
-            mend = "Set agent.model to one that this login can use."
-            self.ending = Ending("error", f"the model is unknown ({message}). {mend}", retry=False)
-        else:
-            self.ending = Ending("error", f"the service failed: {message}")
+        self.ending = provider_failure(message, status, codes, self.login_mend)
 
     def result(self, finished: Finished, stdout: Path, stderr: Path) -> AgentRun:
         status, detail, retry = self._ending(finished, stdout, stderr)
-        tokens, tried = self.tokens, bool(self.skill_names)
+        tokens, used = self.tokens, self.activated or any(watch.left_trace() for watch in self.watches)
+        loaded = all_known(watch.loaded(self.listing) for watch in self.watches) if self.started else None
         return AgentRun(
             status=status,
             detail=detail,
@@ -181,11 +154,12 @@ class Account(ABC):
             output_tokens=tokens.output if tokens else None,
             reasoning_tokens=tokens.reasoning if tokens else None,
             turns=self.turns or None,
-            activated=self.activated if tried else None,
-            skill_loaded=(self.activated or self.skill_loaded) if tried else None,
+            activated=used or (False if self.watches and all(watch.sees_use for watch in self.watches) else None),
+            skill_loaded=used or loaded,
+            first_input_tokens=self.first_input,
             denied=tuple(self.denied),
             cli_version=self.version,
-            model=self.model,
+            model=self.model if tokens else None,  # else only the name that was asked for is known
         )
 
     def _ending(self, finished: Finished, stdout: Path, stderr: Path) -> Ending:

@@ -1,7 +1,8 @@
 """What every kind of agent is given, and what it gives back."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,17 +10,23 @@ from typing import Any, ClassVar
 from msgspec import Struct
 
 from conf.schema import AgentSpec
+from pipelines.agents.additions import Added, Addition, Setup
+from pipelines.agents.instructions import text_of, watch_instructions
+from pipelines.agents.skills import stays_in_place
+from pipelines.agents.watching import Listing
 from pipelines.errors import InputError
 from pipelines.sandboxes import Policy, Sandbox
 from pipelines.system.environment import user_environment
 from pipelines.system.redaction import secret_values
 from pipelines.system.supervisor import NOTHING, Condition, Finished, Supervisor, tail
+from pipelines.workspaces.tree import clear, in_place, put
 from scorers.calls import ToolCall
 from scorers.layout import STDERR_FILE, STDOUT_FILE
 from scorers.trial import Status
 
 OPT_OUT = "To run the agent unconfined, set agent.sandbox=false."
 MAX_REPLY_BYTES = 1 << 20
+USUAL_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
 @dataclass(frozen=True)
@@ -33,12 +40,19 @@ class Attempt:
     supervisor: Supervisor
     timeout: float
     max_turns: int | None = None
-    skill: Path | None = None  # a folder named after the skill, for the agent to copy: the path itself is off limits
+    setup: Setup = field(default_factory=Setup)  # filled by `Agent.equip`
     unreadable: tuple[Path, ...] = ()  # may contain the folders above, which stay reachable
     env: Mapping[str, str] = field(default_factory=dict)  # over the user's, to point tools at the workspace
     seed: int = 0
     trigger_only: bool = False  # all that is asked is whether the skill fires, so it may end once that is known
+    asks_trigger: bool = False  # its case says whether the skill should fire
     project: Sequence[str] = ()  # the names of its packages: a later release would hold the answer
+    recorder: str | None = None  # in a rehearsal, the address that stands in for the provider; there is no login
+
+    @property
+    def skill(self) -> Path | None:
+        """A folder named after the skill, for the agent to copy: the path itself is off limits."""
+        return self.setup.skill
 
     def policy(self, env: Mapping[str, str]) -> Policy:
         return Policy(
@@ -82,6 +96,7 @@ class AgentRun(Struct, kw_only=True):
     turns: int | None = None
     activated: bool | None = None
     skill_loaded: bool | None = None
+    first_input_tokens: int | None = None
     denied: tuple[str, ...] = ()
     cli_version: str | None = None
     model: str | None = None
@@ -91,7 +106,9 @@ class Agent(ABC):
     """A kind of agent. One instance serves many threads, so it keeps nothing about an attempt."""
 
     instructions_file: ClassVar[str] = "AGENTS.md"
-    installs: ClassVar[tuple[str, ...]] = ("skill", "instructions")  # the kinds of addition that it can be given
+    other_instructions: ClassVar[tuple[str, ...]] = ()  # further names for the root's, the preferred first
+    loads_nested_instructions: ClassVar[bool] = False  # once it reads a file in their folder
+    reports_model: ClassVar[bool] = False  # as served, for which the name that was asked for cannot stand in
     simulated: ClassVar[bool] = False
 
     def __init__(self, spec: AgentSpec) -> None:
@@ -106,6 +123,51 @@ class Agent(ABC):
     def lever_folders(self) -> tuple[str, ...]:
         """Where in the workspace it installs a skill, if there at all. Git and the diff overlook these."""
         return ()
+
+    def takes(self, kind: str) -> bool:
+        return callable(getattr(self, f"add_{kind}", None))
+
+    def places(self, addition: Addition) -> list[str]:
+        """Where in the workspace it lands, if there at all. Git and the diff overlook these in every arm."""
+        if addition.kind != "skill":
+            return [*addition.extras, *[addition.name] * (addition.kind == "instructions")]
+        return [
+            os.path.normpath(f"{folder}/{addition.name}/{link}")
+            for folder in self.lever_folders
+            for link in (".", *addition.extras)
+            if stays_in_place(link, room=len(Path(folder).parts))
+        ]
+
+    def equip(self, attempt: Attempt, additions: Iterable[Added]) -> Attempt:
+        watches = attempt.setup.watches
+        for added in additions:
+            known = len(watches)
+            for path, copy in added.extras.items() if added.kind != "skill" else ():
+                put(copy, attempt.workspace, in_place(attempt.workspace, path))
+            getattr(self, f"add_{added.kind}")(added, attempt)
+            for watch in watches[known:]:
+                watch.is_lever = added.is_lever
+        return attempt
+
+    def add_skill(self, added: Added, attempt: Attempt) -> None:
+        if attempt.skill:
+            raise InputError(f"the agent {self.spec.kind} takes only one skill. Give each arm one.")
+        attempt.setup.skill = added.copy
+
+    def add_instructions(self, added: Added, attempt: Attempt) -> None:
+        path, workspace = added.name, attempt.workspace
+        if added.options.get("is_removal"):
+            clear(workspace, in_place(workspace, path))
+            return
+        put(added.copy, workspace, in_place(workspace, path))
+        is_root = path in (self.instructions_file, *self.other_instructions) or path in USUAL_INSTRUCTIONS
+        nests = self.loads_nested_instructions and "/" in path
+        watch = watch_instructions(path, text_of(workspace / path), is_root=is_root, loads_nested=nests)
+        attempt.setup.watches.append(watch)
+
+    def rehearse(self, attempt: Attempt) -> Listing | None:
+        """Start as for a trial, but ask `attempt.recorder` in place of a model. None for an agent that cannot."""
+        return None
 
     @property
     def sandbox(self) -> Sandbox | None:
@@ -163,7 +225,7 @@ class Agent(ABC):
 
     @abstractmethod
     def run(self, attempt: Attempt) -> AgentRun:
-        """Install the attempt's skill, if any, and work on the prompt in the workspace."""
+        """Work on the prompt in the workspace, with what `equip` put in the attempt."""
 
     @abstractmethod
     def ask(self, attempt: Attempt, schema: dict[str, Any]) -> AgentRun:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import get_args
 
 from pipelines.agents.events import Json
+from pipelines.agents.skills import SKILL_TEXT
 from scorers.calls import ToolCall, ToolKind
 
 PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
@@ -18,7 +19,6 @@ SUBJECTS: dict[ToolKind, tuple[str, ...]] = {
     "skill": ("skill", "name"),
     "subagent": ("prompt", "objective", "request"),
 }
-SKILL_TEXT = re.compile(r"/([\w.-]+)/SKILL\.md\b")
 PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.M)
 
 

@@ -9,7 +9,9 @@ from typing import Annotated, Any, ClassVar
 
 import msgspec
 
+from pipelines.agents.additions import Added
 from pipelines.agents.base import MAX_REPLY_BYTES, Agent, AgentRun, Attempt
+from pipelines.agents.skills import SkillWatch, install_skill, watch_skill
 from pipelines.errors import InputError
 from pipelines.sandboxes import Policy, Sandbox, Unconfined, machine_sandbox
 from pipelines.sandboxes.lookups import is_file
@@ -20,7 +22,7 @@ from scorers.trial import Status
 
 SERVICE_FAILED = 75  # EX_TEMPFAIL
 PLACEHOLDER = re.compile(r"\{(prompt|prompt_file|model|usage_file)\}")
-SCRIPT = re.compile(r"/[^\n{}]+\.(py|sh|js|mjs|ts|rb)")
+SCRIPT_PATH = re.compile(r"/[^\n{}]+\.(py|sh|js|mjs|ts|rb)")
 USAGE_FILE = "usage.json"
 Amount = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
@@ -64,7 +66,7 @@ class Command(Agent):
         in_workspace = "/" in program and not Path(program).is_absolute()
         if not in_workspace and not shutil.which(program, path=path):
             raise InputError(f"the agent's program {program} is missing or not executable. Install it, or mend argv.")
-        for script in (Path(word) for word in self.argv[1:2] if SCRIPT.fullmatch(word)):
+        for script in (Path(word) for word in self.argv[1:2] if SCRIPT_PATH.fullmatch(word)):
             if not script.exists():
                 raise InputError(f"the agent's script {script} does not exist. Put it there, or mend agent.argv.")
         if (folder := Path(self.lever_folders[0])).is_absolute() or ".." in folder.parts:
@@ -81,12 +83,15 @@ class Command(Agent):
         self.check_sandbox()
         return [] if self.sandbox else self.cautions
 
+    def add_skill(self, added: Added, attempt: Attempt) -> None:
+        folder = through_links(attempt.workspace, self.lever_folders[0])
+        target = make_way(attempt.workspace, f"{folder}/{added.name}")
+        install_skill(added, target, attempt.scratch / "linked", room=len(Path(self.lever_folders[0]).parts))
+        attempt.setup.watches.append(watch_skill(target))
+
     def run(self, attempt: Attempt) -> AgentRun:
-        if attempt.skill:
-            folder = through_links(attempt.workspace, self.lever_folders[0])
-            shutil.copytree(attempt.skill, make_way(attempt.workspace, f"{folder}/{attempt.skill.name}"))
-        run = self.launch(attempt, self.argv)
-        run.activated = run.activated if attempt.skill else None
+        run = self.launch(attempt, [*self.argv, *attempt.setup.args])
+        run.activated = run.activated if any(isinstance(one, SkillWatch) for one in attempt.setup.of_lever) else None
         return run
 
     def ask(self, attempt: Attempt, schema: dict[str, Any]) -> AgentRun:
@@ -100,7 +105,7 @@ class Command(Agent):
         inherited = check_environment() if self.sandbox else user_environment()
         env = inherited | dict(attempt.env) | {"TMPDIR": str(temporary)} | self.spec.env
         words = [shutil.which(self.argv[0], path=env.get("PATH")) or "", *self.argv[1:]]
-        own = [*words[:2], *filter(SCRIPT.fullmatch, words[2:])]
+        own = [*words[:2], *filter(SCRIPT_PATH.fullmatch, words[2:])]
         return replace(
             self.policy(attempt, env),
             programs=[Path(word) for word in own if word.startswith("/") and is_file(word)],

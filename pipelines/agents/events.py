@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pipelines.errors import InputError
+from pipelines.system.settings import read_settings
 
 LONGEST_LINE = 4 << 20
 LARGEST_NUMBER = 1e15
@@ -33,12 +33,7 @@ class Json:
     @classmethod
     def load_settings(cls, file: Path) -> "Json":
         """A user's settings file, which may have comments."""
-        import json5
-
-        try:
-            return cls(json5.loads(file.read_text(errors="replace").strip() or "{}") if file.is_file() else None)
-        except ValueError as error:
-            raise InputError(f"{file} is not valid JSON: {error}. Mend it.") from None
+        return cls(read_settings(file) if file.is_file() else None)
 
     def __getitem__(self, key: str) -> "Json":
         return Json(self.value.get(key) if isinstance(self.value, dict) else None)

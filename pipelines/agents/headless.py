@@ -1,4 +1,4 @@
-"""What the agent CLIs share: the user's login, the sandbox, the skill's installation and the checks."""
+"""What the agent CLIs share: a home of their own, the sandbox, and the checks."""
 
 import re
 import shutil
@@ -12,24 +12,26 @@ from typing import ClassVar
 
 from conf.schema import AgentSpec
 from pipelines.agents.account import Account
+from pipelines.agents.additions import Added
 from pipelines.agents.asking import spare_attempt
-from pipelines.agents.base import Agent, AgentRun, Attempt
+from pipelines.agents.base import AgentRun, Attempt
 from pipelines.agents.events import Json
+from pipelines.agents.extensible import Extensible
 from pipelines.agents.launching import (
     PROBE_SECONDS,
     PROVIDER_VARIABLE,
     Launch,
     Schema,
-    front_matter,
     inherited_environment,
+    split_option,
     write,
 )
 from pipelines.agents.login import Login
 from pipelines.agents.triggering import TriggerWatch
+from pipelines.agents.watching import Listing
 from pipelines.errors import HarnessError, InputError
 from pipelines.sandboxes import LOGIN_FOLDER, Bubblewrap, Policy, Sandbox, Unconfined, places
 from pipelines.sandboxes.bridged import SETTINGS_FOLDER, Bridged, private_folder
-from pipelines.system.redaction import is_credential
 from pipelines.system.supervisor import Condition, Finished, Supervisor, tail
 from scorers.calls import ToolCall
 
@@ -37,12 +39,13 @@ ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing
 ON_MACOS = sys.platform == "darwin"
 
 
-class HeadlessCli(Agent):
+class HeadlessCli(Extensible):
     """An agent CLI that runs from a home of its own in the attempt's scratch folder, with the user's login."""
 
+    reports_model = True
     account: ClassVar[type[Account]]
     login_kind: ClassVar[type[Login]]
-    skills_folder: ClassVar[str]  # in the scratch folder
+    own_flags: ClassVar[tuple[str, ...]] = ()  # that set the form of its output, which leverlab reads
     skill_mention: ClassVar[str | None] = None  # how a prompt calls up a skill, which leaves no event
     caps_turns: ClassVar[bool] = False
     takes_schema: ClassVar[bool] = False
@@ -58,6 +61,10 @@ class HeadlessCli(Agent):
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         """Write the CLI's home. With a schema, it is to answer with no tools."""
 
+    @abstractmethod
+    def redirection(self, url: str) -> dict[str, str]:
+        """The variables with which it asks this address in place of its provider, with a made-up key."""
+
     def read_records(self, attempt: Attempt, account: Account) -> None:
         """Add what the CLI keeps in its home but leaves out of its events."""
 
@@ -66,14 +73,14 @@ class HeadlessCli(Agent):
         return None
 
     def lacks(self, tool: str) -> bool:
-        """Whether its settings leave out this one of `Account.tools`, or with "mcp" all MCP servers."""
+        """Whether its settings leave out this one of `Account.tools`."""
         return self.account.tools.get(tool) == "web" and not self.spec.network
 
     @property
     def tool_names(self) -> Collection[str]:
         tools = {name: kind for name, kind in self.account.tools.items() if not self.lacks(name)}
         # Any of them can open a skill's text.
-        return sorted({*tools, *tools.values(), "skill", *([] if self.lacks("mcp") else ["mcp"])})
+        return sorted({*tools, *tools.values(), "skill", "mcp"})
 
     def shows(self, tool: str) -> bool:
         is_own = tool in self.account.tools or tool in self.account.former_tools
@@ -84,10 +91,19 @@ class HeadlessCli(Agent):
         account.read(stdout)
         return account.reply
 
-    def link_login(self, folder: Path, *locks: str) -> None:
+    def provider_variables(self, attempt: Attempt) -> dict[str, str]:
+        if not attempt.recorder:
+            return self.login.variables()
+        carried = {name: value.text for name, value in self.login.settings()["env"].items() if "MODEL" in name}
+        return carried | self.redirection(attempt.recorder)
+
+    def login_files(self, attempt: Attempt) -> list[Path]:
+        return [] if attempt.recorder else self.login.files
+
+    def link_login(self, attempt: Attempt, folder: Path, *locks: str) -> None:
         """A link, not a copy: a refresh can void the old token, so the new one must reach the user's own file."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for file in filter(Path.is_file, self.login.files):
+        for file in filter(Path.is_file, self.login_files(attempt)):
             target = LOGIN_FOLDER / file.resolve().name if self.confined else file
             (folder / file.name).symlink_to(target)
             for lock in locks:  # shared with parallel trials, and with the user's own runs
@@ -132,6 +148,8 @@ class HeadlessCli(Agent):
         program = self.program
         if max_turns is not None and not self.caps_turns:
             raise InputError(f"max_turns: {self.cli} cannot enforce a limit on turns. Remove it, and rely on timeout.")
+        if taken := [flag for flag in self.own_flags if split_option(self.spec.args, flag)[0]]:
+            raise InputError(f"agent.args has {taken[0]}, but leverlab must set that to read the run. Remove it.")
         self.check_sandbox()
         self.login.check_version(self.version(program))
         self.login.check(self.probe, needs_cost=needs_cost)
@@ -153,10 +171,9 @@ class HeadlessCli(Agent):
                 self._versions[key] = match[0] if match else None
             return self._versions[key]
 
-    def probe(self, *args: str, skill: Path | None = None) -> str:
+    def probe(self, *args: str) -> str:
         """The output of a subcommand that spends nothing, set up as a trial would be."""
         with Supervisor() as supervisor, spare_attempt("", supervisor, PROBE_SECONDS) as attempt:
-            self._install(skill, attempt)
             try:
                 finished = self._launch(attempt, Launch(args, self.configure(attempt, None).env))
             except HarnessError as error:
@@ -170,10 +187,18 @@ class HeadlessCli(Agent):
             return output
 
     def run(self, attempt: Attempt) -> AgentRun:
+        self.add_project_servers(attempt)
         return self._work(attempt, None)
 
     def ask(self, attempt: Attempt, schema: Schema) -> AgentRun:
-        return self._work(attempt, schema)
+        level = self.spec.additions.get("effort")
+        effort = [Added(kind="effort", name="effort", options={"level": level}, is_lever=False)] if level else []
+        return self._work(self.equip(attempt, effort), schema)
+
+    def rehearse(self, attempt: Attempt) -> Listing:
+        self.add_project_servers(attempt)
+        self._launch(attempt, self.configure(attempt, None), attempt.prompt)
+        return self._read_account(attempt).listing
 
     def run_confined(self, argv: Sequence[str], attempt: Attempt) -> Finished | None:
         return attempt.launch(self.sandbox, argv, self._policy(attempt)) if self.sandbox else None
@@ -181,62 +206,60 @@ class HeadlessCli(Agent):
     def transcript(self, stdout: Path) -> Iterator[str | ToolCall]:
         return self.account().narrate(stdout)
 
-    def _new_account(self, attempt: Attempt, skill_names: frozenset[str]) -> Account:
-        account = self.account(skill_names)
+    def _new_account(self, attempt: Attempt) -> Account:
+        account = self.account(attempt.setup.of_lever)
         account.model = self.spec.model
-        if self.skill_mention:
-            for name in re.findall(self.skill_mention, attempt.prompt):
-                account.use_skill(name)
+        for name in re.findall(self.skill_mention, attempt.prompt) if self.skill_mention else ():
+            account.note_mention(name)
+        return account
+
+    def _read_account(self, attempt: Attempt) -> Account:
+        account = self._new_account(attempt)
+        account.read(attempt.stdout)
+        self.read_records(attempt, account)
         return account
 
     def _work(self, attempt: Attempt, schema: Schema | None) -> AgentRun:
-        skill_names, until = self._install(attempt.skill, attempt), None
+        until = None
         if attempt.trigger_only and schema is None:
-            watched = self._new_account(attempt, skill_names)
+            watched = self._new_account(attempt)
             until = TriggerWatch(watched, attempt.stdout, lambda: self.turn_record(attempt)).is_settled
         launch = self.configure(attempt, schema)
         hint = f"\n\n{ANSWER_AS_JSON}\n{Json(schema)}" if schema is not None and not self.takes_schema else ""
         with self.login.in_use(attempt):
             finished = self._launch(attempt, launch, attempt.prompt + hint, until)
-        account = self._new_account(attempt, skill_names)
-        account.read(attempt.stdout)
-        self.read_records(attempt, account)
+        account = self._read_account(attempt)
         if account.started and not (account.version or finished.stopped):
             account.version = self.version(self.program)
         return account.result(finished, attempt.stdout, attempt.stderr)
-
-    def _install(self, skill: Path | None, attempt: Attempt) -> frozenset[str]:
-        """Returns the names that a CLI may know the skill by: its folder's, and the one that it gives itself."""
-        folder = attempt.scratch / self.skills_folder
-        folder.mkdir(parents=True, exist_ok=True)
-        if skill is None:
-            return frozenset()
-        shutil.copytree(skill, folder / skill.name)
-        return frozenset([skill.name, front_matter(skill).get("name", skill.name)])
 
     def _environment(self, attempt: Attempt) -> dict[str, str]:
         kept = inherited_environment()
         (temporary := attempt.scratch / "tmp").mkdir(exist_ok=True)
         if self.self_confined:
             kept |= places.fresh_caches(kept, attempt.scratch)
-        return kept | dict(attempt.env) | self.spec.env | {"TMPDIR": str(temporary)}
+        env = kept | dict(attempt.env) | self.spec.env | {"TMPDIR": str(temporary)}
+        if not attempt.recorder:
+            return env
+        direct = {name: f"127.0.0.1,{env.get(name, env.get(name.swapcase(), ''))}" for name in ("NO_PROXY", "no_proxy")}
+        unpaid = self.public(env).items()
+        return {
+            name: value for name, value in unpaid if "MODEL" in name or not PROVIDER_VARIABLE.fullmatch(name)
+        } | direct
 
     def _policy(self, attempt: Attempt) -> Policy:
         """For the commands that it runs."""
-        env = self._environment(attempt)
-        granted = {name for name in self.spec.env if not PROVIDER_VARIABLE.fullmatch(name)}
-        public = {name: value for name, value in env.items() if name in granted or not is_credential(name, value)}
         return replace(
-            self.policy(attempt, public),
+            self.policy(attempt, self.public(self._environment(attempt))),
             private=[*self.login.folders, *self.login.files],
-            programs=[self.program],
-            mentioned=[*self.spec.args, *self.spec.env.values()],
+            programs=[self.program, *filter(Path.is_file, attempt.setup.programs)],
+            mentioned=[*self.spec.args, *self.spec.env.values(), *map(str, attempt.setup.programs)],
         )
 
     def _launch(self, attempt: Attempt, launch: Launch, prompt: str = "", until: Condition | None = None) -> Finished:
         argv, env = [str(self.program), *launch.args], self._environment(attempt) | launch.env
         stdin = write(attempt.scratch / "prompt", prompt)
         if self.confined:
-            sandbox = Bridged(env, self.login.files, self.login.named_files())
+            sandbox = Bridged(env, self.login_files(attempt), self.login.named_files())
             return attempt.launch(sandbox, argv, self._policy(attempt), stdin, until)
         return attempt.launch(Unconfined(), argv, attempt.policy(env), stdin, until)

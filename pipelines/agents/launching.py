@@ -33,12 +33,6 @@ def inherited_environment() -> dict[str, str]:
     return {name: value for name, value in given if LOGIN_VARIABLE.fullmatch(name) or not CLI_VARIABLE.fullmatch(name)}
 
 
-def front_matter(skill: Path) -> dict[str, str]:
-    """Its one-line fields. The CLIs accept much that a YAML parser would not."""
-    block = (skill / "SKILL.md").read_text(errors="replace").partition("\n---")[0]
-    return dict(re.findall(r"^([\w-]+):[ \t]*[\"']?(.+?)[\"']?[ \t]*$", block, re.M))
-
-
 def write(file: Path, content: object) -> Path:
     """Text as it is, anything else as JSON."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -46,5 +40,20 @@ def write(file: Path, content: object) -> Path:
     return file
 
 
+def append(file: Path, text: str) -> None:
+    write(file, (file.read_text(encoding="utf-8") if file.exists() else "") + text)
+
+
 def option(flag: str, value: object) -> list[str]:
     return [] if value is None else [f"{flag}={value}"]
+
+
+def split_option(args: Sequence[str], flag: str) -> tuple[list[str], list[str]]:
+    """The values that the arguments give this flag, and the other arguments."""
+    values, others, words = [], [], iter(args)
+    for word in words:
+        if word == flag or word.startswith(f"{flag}="):
+            values.append(word.partition("=")[2] or next(words, ""))
+        else:
+            others.append(word)
+    return values, others

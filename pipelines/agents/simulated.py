@@ -3,6 +3,7 @@
 import sys
 from typing import Any, ClassVar
 
+from pipelines.agents.additions import Added
 from pipelines.agents.base import AgentRun, Attempt
 from pipelines.agents.command import Command
 from pipelines.spec import EXAMPLE
@@ -22,6 +23,15 @@ class Simulated(Command):
     @property
     def cli(self) -> str:
         return self.spec.name or self.spec.kind
+
+    def add_effort(self, added: Added, attempt: Attempt) -> None:
+        attempt.setup.args.append(f"--effort={added.options['level']}")
+
+    def add_plugin(self, added: Added, attempt: Attempt) -> None:
+        """The script is only told that it has one."""
+        attempt.setup.args.append("--helped")
+
+    add_mcp = add_hooks = add_system_prompt = add_plugin
 
     def launch(self, attempt: Attempt, argv: list[str]) -> AgentRun:
         run = super().launch(attempt, [*argv, str(attempt.seed)])

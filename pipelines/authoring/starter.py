@@ -5,12 +5,13 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
+from pipelines.agents.skills import SKILL_FILE
 from pipelines.authoring.snapshots import TEST_MATERIAL, Committed, Working
 from pipelines.authoring.toolchains import Toolchain, detect
 from pipelines.authoring.toolchains.compiled import make_targets
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
-from pipelines.levers.skill import PROJECT_FOLDERS, SKILL_FILE, skills_in
+from pipelines.levers.skill import PROJECT_FOLDERS, skills_in
 from pipelines.spec.composition import cli_kinds, compose_spec
 from pipelines.system import git
 

@@ -51,7 +51,10 @@ def main(arguments: Namespace) -> int:
     with chart.checking("spec"):
         plan = make_plan(loaded)
         chart.note("ok", "spec", f"{loaded.file}, with arms {', '.join(arm.name for arm in plan.arms)}")
-        check_cases(chart, check_agents(chart, plan))
+        checked = check_agents(chart, plan)
+        if not chart.faults:
+            check_additions(chart, plan)
+        check_cases(chart, checked)
     print(f"\n{chart.faults} to mend before a run." if chart.faults else "\nReady to run.")
     return Exit.BAD_INPUT if chart.faults else Exit.RAN
 
@@ -80,6 +83,16 @@ def check_agent(chart: Chart, duty: Duty) -> bool:
         for caution in () if fault else cautions:
             chart.note("caution", subject, caution)
     return chart.faults == before
+
+
+def check_additions(chart: Chart, plan: Plan) -> None:
+    with chart.checking("lever"), open_harness(plan) as harness:
+        harness.freeze_inputs()
+        found = harness.check_additions()
+        if found.added_tokens:
+            chart.note("ok", "lever", "\n".join(["each arm loads what is added to it", *found.notes]))
+        for caution in [*plan.preflight.cautions, *found.cautions]:
+            chart.note("caution", "lever", caution)
 
 
 def check_cases(chart: Chart, plan: Plan) -> None:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from pipelines.agents import make_agent
 from pipelines.errors import Exit, InputError
 from pipelines.launch import resume
 from pipelines.launch.start import launch
@@ -56,7 +57,14 @@ def confirm(plans: Sequence[Plan]) -> None:
     paid = [plan for plan in plans if plan.spec.confirm and plan.pays]
 
     def described(plan: Plan) -> str:
-        return "\n  ".join([f"{plan.name}:", *forecast(plan, Store(Path(plan.spec.out))).lines()])
+        payers = (
+            f"{agent.cli}: {agent.describe()}"
+            for agent in (make_agent(duty.spec) for duty in plan.duties)
+            if not agent.simulated
+        )
+        return "\n  ".join(
+            [f"{plan.name}:", *forecast(plan, Store(Path(plan.spec.out))).lines(), *dict.fromkeys(payers)]
+        )
 
     if paid:
         ask_to_start(lambda: map(described, paid))

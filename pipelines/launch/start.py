@@ -37,7 +37,7 @@ def launch(
         server = cleanup.enter_context(prefect_server(readied[0].runner.server_host()))
         check_cases_while_importing(readied)
         for plan, store in () if resumed else zip(plans, stores, strict=True):
-            for notice in [*ledger.rejections(plan, store), *plan.preflight.notices]:
+            for notice in [*ledger.rejections(plan, store), *plan.preflight.notices, *plan.preflight.notes]:
                 print(f"notice: {notice}", file=sys.stderr)
         approve(plans)
         server.wait()

@@ -1,15 +1,20 @@
 """What the levers that run an agent share."""
 
 from pathlib import Path
+from typing import Any
 
+from hydra.utils import get_class
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from conf.schema import AgentSpec, CaseSpec
+from pipelines.agents.additions import Addition
 from pipelines.errors import InputError
-from pipelines.plan import AgentCase
+from pipelines.plan import AgentCase, Arm
 from pipelines.plan.inputs import Input
-from pipelines.plan.lever import Lever
+from pipelines.plan.lever import BASELINE, CANDIDATES, Lever
 from pipelines.spec import Loaded
+from pipelines.spec.composition import addition_levers
 from pipelines.system import git
 from scorers.metrics import PASSED, SCORE, TRIGGERED, VALUE, Metric
 
@@ -20,10 +25,34 @@ class AgentLever(Lever[AgentCase]):
     def __init__(self, loaded: Loaded) -> None:
         super().__init__(loaded)
         self._repositories: dict[str, Path] = {}
+        self._usual: dict[tuple[str, str], list[Addition]] = {}
         self._commits: dict[tuple[Path, str], str] = {}
 
     def agent(self, cases: list[AgentCase]) -> AgentSpec:
         return self.located(self.spec.agent, "agent", cases)
+
+    def with_usual_additions(self, arms: list[Arm], cases: list[AgentCase]) -> list[Arm]:
+        """The lever's replace those of the same name. What not every arm has is thereby part of the lever."""
+        own: list[list[Addition]] = []
+        for key, arm in zip([BASELINE, *[CANDIDATES] * (len(arms) - 1)], arms, strict=True):
+            replaced = {(one.kind, one.name) for one in arm.additions}
+            usual = self.usual_additions(key, arm.agent, cases) if arm.agent else []
+            own.append([one for one in usual if (one.kind, one.name) not in replaced])
+        common = tuple(one for one in own[0] if all(one in others for others in own))
+        return [
+            replace(arm, usual=common, additions=(*(one for one in usual if one not in common), *arm.additions))
+            for arm, usual in zip(arms, own, strict=True)
+        ]
+
+    def usual_additions(self, key: str, agent: AgentSpec, cases: list[AgentCase]) -> list[Addition]:
+        found = []
+        for name, given in agent.additions.items():
+            where = f"{'agent' if given == self.spec.agent.additions.get(name) else key}.{name}"
+            if (known := (where, repr(given))) not in self._usual:
+                lever: Any = self.partner(get_class(addition_levers()[name]))
+                self._usual[known] = lever.all_of(where, given, agent, cases)
+            found += self._usual[known]
+        return found
 
     def case(self, case: CaseSpec) -> AgentCase:
         if not (case.prompt or "").strip():

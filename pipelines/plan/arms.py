@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from conf.schema import AgentSpec
-from pipelines.agents.additions import AnyAddition, Skill
+from pipelines.agents.additions import Addition
 from pipelines.plan.inputs import Input
 from pipelines.system.files import content_hash, encode
 from pipelines.system.redaction import is_credential
 from pipelines.workspaces.history import Checkout
+
+NOT_FACTORS = ("_target_", "name", "additions", "options")
+FACTORS = {"bin": "cli_version"}  # by the names under which trials record them
+UNNAMED = ("hooks", "system_prompt")  # their files' names reach no CLI
 
 
 class Call(Struct, kw_only=True, frozen=True):
@@ -54,21 +58,26 @@ class Arm(Struct, kw_only=True, frozen=True):
     name: str
     setting: dict[str, str]  # what the lever set, in words for the report
     agent: AgentSpec | None = None
-    additions: tuple[AnyAddition, ...] = ()
+    additions: tuple[Addition, ...] = ()  # the lever's
+    usual: tuple[Addition, ...] = ()  # those that every arm has
     call: Call | None = None
 
     @property
+    def all_additions(self) -> tuple[Addition, ...]:
+        return (*self.usual, *self.additions)
+
+    @property
     def has_skill(self) -> bool:
-        return any(isinstance(addition, Skill) for addition in self.additions)
+        return any(addition.kind in ("skill", "plugin") for addition in self.additions)
 
     def digest_of_additions(self, inputs: Mapping[str, Input]) -> str | None:
-        digests = [inputs[addition.input].digest() for addition in self.additions]
+        digests = [inputs[addition.input].digest() for addition in self.additions if addition.input]
         return hashlib.sha256(encode(digests)).hexdigest() if digests[1:] else next(iter(digests), None)
 
     def fingerprint(self, inputs: Mapping[str, Input]) -> str:
         """The same for two arms that would do the same, whatever they are called and wherever their files lie."""
         agent = self.agent and identity(self.agent)
-        added = [(addition.kind, inputs[addition.input].digest()) for addition in self.additions]
+        added = sorted(content(addition, inputs) for addition in self.all_additions)
         code: list[object] = []
         if call := self.call:
             code += [call.file, call.function, call.argv, call.fingerprint]
@@ -76,10 +85,28 @@ class Arm(Struct, kw_only=True, frozen=True):
                 code += [checkout.commit, checkout.patch and inputs[checkout.patch].digest()]
         return hashlib.sha256(encode([agent, added, code])).hexdigest()
 
+    def differences(self, other: "Arm", inputs: Mapping[str, Input]) -> list[str]:
+        """The keys of their agent blocks, and the kinds of addition, in which two arms differ."""
+        if not (self.agent and other.agent):
+            return []
+        mine, theirs = (asdict(agent) | agent.options for agent in (self.agent, other.agent))
+        keys = [key for key in mine if key not in NOT_FACTORS and mine[key] != theirs.get(key)]
+        added = [{content(one, inputs) for one in arm.all_additions} for arm in (self, other)]
+        kinds = sorted({kind for kind, _ in added[0] ^ added[1]})
+        return ["cli"] if "kind" in keys else [*(FACTORS.get(key, key) for key in keys), *kinds]
+
+
+def content(addition: Addition, inputs: Mapping[str, Input]) -> tuple[str, str]:
+    """Its kind, and all that it holds."""
+    extras = {path: inputs[name].digest() for path, name in sorted(addition.extras.items())}
+    name = addition.name * (addition.kind not in UNNAMED)
+    return addition.kind, repr([name, addition.input and inputs[addition.input].digest(), extras, addition.options])
+
 
 def identity(agent: AgentSpec) -> AgentSpec:
     """Equal for two blocks that describe the same agent."""
-    return replace(agent, _target_="", env=without_credentials(agent.env), options=without_credentials(agent.options))
+    env, options = without_credentials(agent.env), without_credentials(agent.options)
+    return replace(agent, _target_="", env=env, options=options, additions={})  # an arm has those by their content
 
 
 def without_credentials(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,7 @@ CANDIDATES = "lever.candidates"
 
 
 Resolved = TypeVar("Resolved", bound=AgentCase | CodeCase)
+Other = TypeVar("Other", bound="Lever[Any]")
 
 
 def lever_class(target: str) -> type["Lever[Any]"]:
@@ -30,7 +31,7 @@ def lever_class(target: str) -> type["Lever[Any]"]:
 
 
 class Lever(ABC, Generic[Resolved]):
-    traits: ClassVar[Traits] = Traits()
+    traits: Traits = Traits()
     hint: ClassVar[str]  # what a setting looks like, for messages
 
     def __init__(self, loaded: Loaded) -> None:
@@ -38,6 +39,17 @@ class Lever(ABC, Generic[Resolved]):
         self.inputs = Inputs()
         self.withheld_paths: list[Path] = []
         self.withheld_skills: set[str] = set()
+        self.cautions: list[str] = []
+
+    def partner(self, kind: type[Other]) -> Other:
+        """A lever of another kind, whose inputs and withheld files join this one's."""
+        other = kind(self.loaded)
+        vars(other).update(vars(self))
+        return other
+
+    def with_usual_additions(self, arms: list[Arm], cases: list[Resolved]) -> list[Arm]:
+        """With what their agent blocks add."""
+        return arms
 
     @abstractmethod
     def case(self, case: CaseSpec) -> Resolved:
@@ -112,15 +124,20 @@ class Lever(ABC, Generic[Resolved]):
                 return value
             path = self.loaded.folder_of(f"{key}.{name}") / Path(value).expanduser()
             relative = value.removeprefix("./")
-            if cases and name == "argv" and git.has_path(Path(cases[0].repo), cases[0].base, relative):
+            if cases and name != "bin" and git.has_path(Path(cases[0].repo), cases[0].base, relative):
                 return value
             return str(path) if on_path or path.is_file() else value
+
+        def settings_file(word: str) -> str:
+            flag, equals, value = word.rpartition("=")
+            return flag + equals + program(value, "args", on_path=False) if value.endswith(".json") else word
 
         head = [program(value, "argv", on_path=index == 0) for index, value in enumerate(agent.argv[:2])]
         return replace(
             agent,
             bin=agent.bin and program(agent.bin, "bin", on_path=True),
             argv=(*head, *agent.argv[2:]),
+            args=tuple(map(settings_file, agent.args)),
             readable=tuple(str(self.loaded.path(f"{key}.readable", path)) for path in agent.readable),
             writable=tuple(str(self.loaded.path(f"{key}.writable", path)) for path in agent.writable),
         )

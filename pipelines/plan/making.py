@@ -15,9 +15,10 @@ from pipelines.plan.cases import AgentCase
 from pipelines.plan.inputs import Inputs
 from pipelines.plan.lever import lever_class
 from pipelines.plan.measuring import check_graders, check_triggers, joined_graders, primary_of
+from pipelines.plan.proofs import Preflight
 from pipelines.plan.records import Plan
-from pipelines.spec import EXAMPLE, SPEC_FILE, Loaded
-from pipelines.spec.composition import kinds
+from pipelines.spec import EXAMPLE, SPEC_FILE, Loaded, agent_block
+from pipelines.spec.composition import cli_kinds, kinds
 from pipelines.spec.conversion import suggestion
 from pipelines.spec.loading import DEFAULT_OUT, LEDGER_FILE, MATERIAL_FOLDER
 from pipelines.workspaces.history import Withheld
@@ -36,7 +37,7 @@ def make_plan(loaded: Loaded) -> Plan:
     agent_cases = [case for case in cases if isinstance(case, AgentCase)]
     primary = primary_of(spec, agent_cases)
     spec = replace(spec, name=name, primary=primary.name, seed=seed, fail_on=gate_words(spec.fail_on))
-    arms = with_distinct_names(lever.arms(cases))
+    arms = with_distinct_names(lever.with_usual_additions(lever.arms(cases), cases))
     if (trials := len(cases) * len(arms) * spec.k) > MAX_TRIALS:
         raise InputError(f"this makes {trials:,} trials, and the limit is {MAX_TRIALS:,}. Lower k, or use fewer cases.")
     lever.check_measurable(primary, cases)
@@ -65,6 +66,7 @@ def make_plan(loaded: Loaded) -> Plan:
         cases=cases,
         inputs=dict(lever.inputs),
         withheld=Withheld(tuple(sorted(set(map(str, withheld)))), tuple(sorted(lever.withheld_skills))),
+        preflight=Preflight(cautions=list(dict.fromkeys(lever.cautions))),
         arguments=[str(setting) for setting in loaded.settings],
     )
     try:
@@ -82,9 +84,12 @@ def gate_words(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def check_installable(arm: Arm) -> None:
-    for addition in arm.additions:
-        if arm.agent and addition.kind not in make_agent(arm.agent).installs:
-            raise InputError(f"the agent {arm.agent.kind} takes no {addition.kind}. Choose another agent or lever.")
+    for kind in {addition.kind for addition in arm.all_additions}:
+        if arm.agent and not make_agent(arm.agent).takes(kind):
+            able = [other for other in cli_kinds() if make_agent(agent_block(other)).takes(kind)]
+            raise InputError(
+                f"the agent {arm.agent.kind} takes no {kind}. Choose another lever, or one of: {', '.join(able)}."
+            )
 
 
 def check_starts(cases: list[AgentCase], inputs: Inputs) -> None:

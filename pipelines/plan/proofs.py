@@ -29,6 +29,8 @@ class Preflight(Struct, kw_only=True):
     cautions: list[str] = []
     passing_at_base: list[str] = []  # cases whose tests pass with no work done
     lenient: list[str] = []  # cases with graders, all of which an empty submission satisfies
+    constant_levers: list[str] = []  # the arms whose lever acts by being in every request
+    notes: list[str] = []  # on what is added: what it costs, and what it can reach
     added_tokens: dict[str, int] = {}  # by candidate: what its first request is longer than the baseline's by
     proofs: dict[str, Proof] = {}  # by case. They can be large, so they are stored beside the plan
 

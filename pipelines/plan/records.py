@@ -1,8 +1,10 @@
 """An experiment with everything pinned down. It is stored before the first trial, and a resume runs from it alone."""
 
+from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from conf.schema import AgentSpec, Spec
 from pipelines.agents import make_agent
@@ -67,6 +69,17 @@ class Plan(Struct, kw_only=True):
         return duties + ([Duty("grader", spec.grader, None, budgeted)] if spec.grader else [])
 
     @property
+    def twins(self) -> tuple[Arm, Arm] | None:
+        """Two arms that would do the same, where that is not meant."""
+        seen: defaultdict[str, list[Arm]] = defaultdict(list)
+        for arm in () if self.traits.identical else self.arms:
+            alike = seen[replace(arm, agent=arm.agent and replace(arm.agent, name=None)).fingerprint(self.inputs)]
+            if twin := next((other for other in alike if not arm.differences(other, self.inputs)), None):
+                return twin, arm
+            alike.append(arm)
+        return None
+
+    @property
     def has_score(self) -> bool:
         """With tests alone, it would only repeat `passed`."""
         return self.primary == SCORE.name or any(case.conditions for case in self.agent_cases)
@@ -113,5 +126,8 @@ class Plan(Struct, kw_only=True):
                 *self.preflight.lenient,
             ],
             further_metrics=graded,
+            differences={
+                arm.name: found for arm in self.arms[1:] if (found := arm.differences(self.arms[0], self.inputs))
+            },
             measured_on={name: ids for name, ids in measured_on.items() if 0 < len(ids) < len(cases)},
         )

@@ -108,7 +108,7 @@ def check_tools(ticket: Ticket) -> list[str]:
 
 
 def check_cases(ticket: Ticket) -> Preflight:
-    return harness_for(ticket).check_cases()
+    return harness_for(ticket).prove()
 
 
 def reaches(address: Address) -> bool:

@@ -16,7 +16,7 @@ class LocalRunner(Runner):
 
     def check_cases(self) -> Preflight:
         plan = self.harness.plan
-        return (plan.preflight if plan.is_proved else self.harness.check_cases()).with_cautions(self.cautions)
+        return (plan.preflight if plan.is_proved else self.harness.prove()).with_cautions(self.cautions)
 
     def run(self, attempt: TrialFunction, folders: TrialFolders, key: TrialKey) -> Trial:
         return attempt(self.harness, folders, key)

@@ -20,6 +20,7 @@ from pipelines.spec.overrides import Setting, shield, unshield
 GROUPS = ("agent", "lever", "runner")
 ASKED = ("judge", "grader")  # agents that are asked, and given no work
 BLOCKS = (*GROUPS, *ASKED)
+AGENT_KEY = "_agent_key_"
 OF_EVERY_GRADER = ("name", "weight", "required")
 
 
@@ -33,17 +34,28 @@ def config_packages() -> list[str]:
     return ["conf", *(entry.value for entry in entry_points(group="leverlab.conf"))]
 
 
-@cache
-def kinds(group: str) -> dict[str, dict[str, Any]]:
-    """Each kind of the group, with the keys that it accepts and their defaults. A user's wins over ours."""
+def kind_files(group: str) -> list[tuple[str, dict[str, Any]]]:
+    """Ours first."""
     folders = [files(package) / group for package in config_packages()]
-    return {
-        file.name.removesuffix(".yaml"): plain(OmegaConf.create(file.read_text(encoding="utf-8")))
+    return [
+        (file.name.removesuffix(".yaml"), plain(OmegaConf.create(file.read_text(encoding="utf-8"))))
         for folder in folders
         if folder.is_dir()
         for file in sorted(folder.iterdir(), key=lambda file: file.name)
         if file.name.endswith(".yaml")
-    }
+    ]
+
+
+@cache
+def kinds(group: str) -> dict[str, dict[str, Any]]:
+    """Each kind of the group, with the keys that it accepts and their defaults. A user's wins over ours."""
+    return dict(kind_files(group))
+
+
+@cache
+def addition_levers() -> dict[str, str]:
+    """The keys with which an agent block adds something to every arm, each with the lever class that reads it."""
+    return {keys[AGENT_KEY]: keys["_target_"] for _, keys in kind_files("lever") if AGENT_KEY in keys}
 
 
 def cli_kinds() -> dict[str, str]:
@@ -73,23 +85,35 @@ def checked_block(group: str, block: dict[str, Any], key: str) -> dict[str, Any]
         sweep = " To try several, add -m." if "," in kind else ""
         raise InputError(f"there is no {group} {kind!r}. Choose from: {', '.join(kinds(group))}.{sweep}")
     defaults = kinds(group)[kind]
+    known = [*defaults, *(addition_levers() if group == "agent" else ())]
     for name, value in block.items():
-        if name not in defaults or (name == "_target_" and value != defaults[name]):
-            raise InputError(f"unknown key {key}.{name} for {group} {kind}. {suggestion(name, defaults)}")
+        if name not in known or (name.startswith("_") and value != defaults[name]):
+            raise InputError(f"unknown key {key}.{name} for {group} {kind}. {suggestion(name, known)}")
     return defaults | block
 
 
 def with_options(group: str, block: dict[str, Any], key: str) -> dict[str, Any]:
     """A checked block, with the keys that the schema lacks under `options`, each typed as its default is."""
-    usual, defaults = set(SCHEMAS[group].__struct_fields__) - {"options"}, kinds(group)[block["kind"]]
-    options = {name: like(defaults[name], value, f"{key}.{name}") for name, value in block.items() if name not in usual}
-    return {name: value for name, value in block.items() if name in usual} | {"options": options}
+    usual, defaults = set(SCHEMAS[group].__struct_fields__) - {"options", "additions"}, kinds(group)[block["kind"]]
+    own = {name: value for name, value in block.items() if name not in usual and name != AGENT_KEY}
+    options = {name: like(defaults[name], value, f"{key}.{name}") for name, value in own.items() if name in defaults}
+    typed = {name: value for name, value in block.items() if name in usual} | {"options": options}
+    if group != "agent":
+        return typed
+    additions = {name: value for name, value in own.items() if name not in defaults and value not in (None, [])}
+    for name, value in additions.items():
+        if isinstance(value, dict) or (isinstance(value, list) and any(isinstance(one, dict) for one in value)):
+            raise InputError(f"{key}.{name} holds a block. Put that in a file, and name the file.")
+        if key in ASKED and name != "effort":
+            raise InputError(f"{key}.{name} is set, but a {key} only answers, with nothing added. Remove it.")
+    return typed | {"additions": additions}
 
 
 def as_written(group: str, block: dict[str, Any]) -> dict[str, Any]:
     """A typed block as a spec file would have it, with only the keys that its kind accepts."""
-    keys = {name: value for name, value in block.items() if name != "options"} | block["options"]
-    return {name: value for name, value in keys.items() if name in kinds(group).get(block["kind"], keys)}
+    keys = {name: value for name, value in block.items() if name not in ("options", "additions")} | block["options"]
+    accepted = {name: value for name, value in keys.items() if name in kinds(group).get(block["kind"], keys)}
+    return accepted | dict(block.get("additions", {}))
 
 
 def hydra_choice(group: str, kind: str) -> str:

@@ -19,8 +19,10 @@ TRAITS_OF_1: dict[str, Document] = {
     "cli": {"sets": "cli"},
     "model": {"sets": "model"},
     "none": {"identical": True},
+    "instructions": {"noun": "instructions file"},
     "table": {"imported": True},
 }
+INSTRUCTIONS_OF_1 = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}
 UNASKED_OF_1 = "The diffs are the same, so the judge was not asked."
 CASE_DEFAULTS_OF_1 = {"check_timeout": 600, "setup_timeout": 1800, "protect": [], "unprotect": [], "repo": "."}
 
@@ -36,16 +38,22 @@ def plan(stored: Document) -> Document:
         | {"sandbox": False}  # as its earlier trials ran
         for case in stored["cases"]
     ]
-    arms = [
-        arm | {"additions": [{"kind": kind, "input": arm[kind]} for kind in ("skill", "instructions") if arm[kind]]}
-        for arm in stored["arms"]
-    ]
+    arms = [arm | {"additions": additions(arm)} for arm in stored["arms"]]
     traits = TRAITS_OF_1.get(spec["lever"]["kind"], {}) | {"calls_code": calls_code}
     preflight = stored["findings"] or {"cautions": []}
     if not calls_code:
         preflight["cautions"].append("Trials that leverlab 0.1.0 ran were scored by the tests' exit status alone.")
     filled = {key: spec[key] for key in ("name", "primary", "seed")}
     return stored | filled | {"schema": 2, "cases": cases, "arms": arms, "traits": traits, "preflight": preflight}
+
+
+def additions(arm: Document) -> list[Document]:
+    if arm["skill"]:
+        return [{"kind": "skill", "name": arm["skill"].partition("/")[2], "input": arm["skill"]}]
+    if arm["instructions"]:
+        name = INSTRUCTIONS_OF_1.get(arm["agent"]["kind"], "AGENTS.md")
+        return [{"kind": "instructions", "name": name, "input": arm["instructions"]}]
+    return []
 
 
 def result(stored: Document) -> Document:

@@ -8,12 +8,13 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from pipelines.agents import AgentRun, Attempt, make_agent
-from pipelines.errors import HarnessError, Stopped
+from pipelines.agents.additions import Added, Addition
+from pipelines.errors import HarnessError, InputError, Stopped
 from pipelines.graders.checks import Checks
 from pipelines.graders.submitted import Start, Submitted
 from pipelines.graders.surroundings import check_sandbox, project_names
 from pipelines.graders.turns import Turns
-from pipelines.plan import AgentCase, Plan, Preflight
+from pipelines.plan import AgentCase, Arm, Plan, Preflight
 from pipelines.store import TrialFolders
 from pipelines.system.environment import user_environment
 from pipelines.system.files import empty_folder, is_full
@@ -23,13 +24,15 @@ from pipelines.system.supervisor import Supervisor
 from pipelines.trials import checkpoint
 from pipelines.trials.conduct import with_conduct, write_story
 from pipelines.trials.harness import Harness, OpenTrial, TrialError
+from pipelines.trials.loading import prove_additions
 from pipelines.trials.preflight import check_cases
 from pipelines.trials.scoring import keep, scored
 from pipelines.workspaces import submission
+from pipelines.workspaces.diff import is_under
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.slots import Recipe, Slot
-from pipelines.workspaces.tree import through_links
+from pipelines.workspaces.tree import in_place
 from scorers.layout import (
     ANSWER_FILE,
     EVENTS_FILE,
@@ -51,9 +54,10 @@ class AgentHarness(Harness):
         self._start_of = cache(self.start_of)
         self.agents = {arm.name: make_agent(arm.agent) for arm in plan.arms if arm.agent}
         # The same for every arm, so that git's view of a workspace does not give the arm away.
-        self.lever_paths = sorted(
-            {path for arm in plan.arms for addition in arm.additions for path in addition.places(self.agents[arm.name])}
-        )
+        placed = [(self.agents[arm.name], one) for arm in plan.arms for one in arm.all_additions]
+        self.lever_paths = sorted({path for agent, one in placed for path in agent.places(one)})
+        folders = {folder for agent, one in placed if one.kind == "skill" for folder in agent.lever_folders}
+        self.overlooked = (*sorted(folders), *(path for path in self.lever_paths if not is_under(path, folders)))
 
     @cached_property
     def checks(self) -> dict[str, Checks]:
@@ -66,7 +70,7 @@ class AgentHarness(Harness):
         return {case.checkout for case in self.plan.agent_cases}
 
     def recipe(self, case: AgentCase) -> Recipe:
-        return case.recipe(tuple(dict.fromkeys(path.rpartition("/")[0] or path for path in self.lever_paths)))
+        return case.recipe(self.overlooked)
 
     def submitted(self, case: AgentCase, folder: Path) -> Submitted:
         return Submitted(folder, partial(self._start_of, case.checkout))
@@ -89,8 +93,30 @@ class AgentHarness(Harness):
             env=redirected(user_environment(), Path(case.repo), slot.workspace),
             seed=seed,
             trigger_only=case.trigger_only,
+            asks_trigger=case.should_activate is not None,
             project=project_names(slot.tree.pristine),
         )
+
+    def equipped(self, attempt: Attempt, slot: Slot, arm: Arm) -> Attempt:
+        if tracked := slot.tracked.intersection(self.places_in(slot)):
+            git(slot.workspace, "update-index", "--skip-worktree", *tracked, env=OWN_CONFIG)
+        added = (self.added(one, is_lever=one in arm.additions) for one in arm.all_additions)
+        return self.agents[arm.name].equip(attempt, added)
+
+    def added(self, addition: Addition, *, is_lever: bool) -> Added:
+        name = addition.input
+        return Added(
+            kind=addition.kind,
+            name=addition.name,
+            copy=self.inputs / (name or ""),
+            source=Path(self.plan.inputs[name].source if name else ""),
+            extras={path: self.inputs / extra for path, extra in addition.extras.items()},
+            options=addition.options,
+            is_lever=is_lever,
+        )
+
+    def places_in(self, slot: Slot) -> set[str]:
+        return {in_place(slot.tree.pristine, path) for path in self.lever_paths}
 
     def check_tools(self) -> list[str]:
         cautions = [text for duty in self.plan.duties if duty.role == "agent" for text in duty.check()]
@@ -101,6 +127,9 @@ class AgentHarness(Harness):
 
     def check_cases(self) -> Preflight:
         return check_cases(self)
+
+    def check_additions(self) -> Preflight:
+        return prove_additions(self)
 
     def provision(self, trial: OpenTrial) -> "AgentTrial | Needless":
         checks = self.checks[trial.key.case_id]
@@ -113,8 +142,6 @@ class AgentHarness(Harness):
         empty_folder(trial.folder)
         if is_full(trial.folder):
             raise HarnessError(f"the disk that holds {trial.folders.root} is full")
-        if tracked := [path for path in self.lever_paths if path in slot.tracked]:
-            git(slot.workspace, "update-index", "--skip-worktree", *tracked, env=OWN_CONFIG)
         return AgentTrial(self, trial, slot, None)
 
     def owed(self, folders: TrialFolders) -> list[TrialKey]:
@@ -141,10 +168,7 @@ class AgentTrial:
     def run(self) -> "Worked":
         slot, folder = self.slot, self.trial.folder
         run = self.paid or self.run_agent()
-        of_lever = {
-            str(through_links(slot.tree.pristine, str(path.parent)) / Path(path.name))
-            for path in map(Path, self.harness.lever_paths)
-        }
+        of_lever = self.harness.places_in(slot)
         changes = self.checks.collect(slot, self.proof, folder / SUBMISSION_FILE, self.secrets, of_lever)
         if not self.paid:
             (slot.logs / ANSWER_FILE).write_text(run.reply, encoding="utf-8", errors="replace")
@@ -157,9 +181,12 @@ class AgentTrial:
         attempt = harness.attempt(
             self.checks.case, self.slot, zlib.crc32(f"{harness.plan.seed} {key}".encode(errors="replace"))
         )
-        for addition in harness.arms[key.arm].additions:
-            attempt = addition.install(harness.inputs / addition.input, self.agent, attempt)
-        run = self.agent.run(attempt)
+        try:
+            run = self.agent.run(harness.equipped(attempt, self.slot, harness.arms[key.arm]))
+        except InputError as error:  # such as a secret that has gone since the preflight
+            run = AgentRun(status="error", seconds=0, detail=str(error), retry=False)
+        if run.turns and key.arm in harness.plan.preflight.constant_levers:
+            run.activated, run.skill_loaded = True, run.skill_loaded is not False
         if run.status != "completed" and harness.supervisor.stopping.is_set():
             if not run.cost_usd:
                 raise Stopped
@@ -188,7 +215,8 @@ class AgentTrial:
 
     def record(self, run: AgentRun) -> Trial:
         measured = {name: value for name, value in asdict(self.blanked(run)).items() if name in Trial.__struct_fields__}
-        measured["model"] = run.model or self.agent.spec.model
+        if not self.agent.reports_model:
+            measured["model"] = run.model or self.agent.spec.model
         return self.trial.record(**measured, cli=self.agent.cli)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pipelines.agents import make_agent
 from pipelines.plan import Plan, Preflight
@@ -73,6 +74,7 @@ class Harness(ABC):
         self._secret_values = {
             value for env in (user_environment(), *(case.env for case in plan.cases)) for value in secret_values(env)
         }
+        self._secret_values |= {value for item in plan.inputs.values() if item.settings for value in item.secrets()}
         self._in_project = cache(self.slots.hold)
 
     def secrets(self) -> Secrets:
@@ -100,6 +102,15 @@ class Harness(ABC):
     @abstractmethod
     def check_cases(self) -> Preflight:
         """Raise `InputError` unless every case can be measured. Spends nothing."""
+
+    def check_additions(self) -> Preflight:
+        """Raise `InputError` unless each agent loads what is added to it. Spends nothing."""
+        return Preflight()
+
+    def prove(self) -> Preflight:
+        added, cases = self.check_additions(), self.check_cases()
+        of_cases = {key: getattr(cases, key) for key in ("passing_at_base", "lenient", "proofs")}
+        return replace(added, **of_cases).with_cautions(cases.cautions)
 
     @abstractmethod
     def provision(self, trial: OpenTrial) -> Provisioned: ...

@@ -1,5 +1,6 @@
 """Reusable workspaces. `setup` runs once in each, at the path where its trials will run."""
 
+import glob
 import tempfile
 import threading
 from collections import defaultdict
@@ -132,7 +133,9 @@ class Slots:
         try:
             copy_tree(self.template(recipe.checkout), workspace)
             overlooked = {*recipe.overlooked, *(through_links(workspace, path) for path in recipe.overlooked)}
-            (workspace / ".git/info/exclude").write_text("".join(f"/{path}\n" for path in sorted(overlooked)))
+            (workspace / ".git/info/exclude").write_text(
+                "".join(f"/{glob.escape(path)}\n" for path in sorted(overlooked))
+            )
             tracked = tracked_files(workspace)
             if recipe.setup:
                 self._set_up(recipe.setup, recipe, workspace, folder / "setup.log")

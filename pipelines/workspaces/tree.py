@@ -67,6 +67,11 @@ def through_links(root: Path, folder: str) -> str:
     return str(real.relative_to(root)) if root in real.parents else folder
 
 
+def in_place(root: Path, path: str) -> str:
+    """The same for the folder of a file, which may itself be a link."""
+    return str(through_links(root, str(PurePosixPath(path).parent)) / PurePosixPath(PurePosixPath(path).name))
+
+
 def is_plain_file(root: Path, path: str) -> bool:
     return real_parent(root, path) is not None and not (root / path).is_symlink() and (root / path).is_file()
 

@@ -9,6 +9,7 @@ import yaml
 
 from conf.schema import AgentSpec
 from pipelines.agents import make_agent
+from pipelines.agents.additions import Added
 
 ROOT = Path(__file__).parents[2]
 INSTALLED = Path(os.environ.get("LEVERLAB_TEST_CLIS", ROOT / ".agent-clis")) / "node_modules/.bin"
@@ -81,6 +82,9 @@ class Claude(Cli):
     def delegate(self, prompt):
         return {"tool": "Agent", "input": {"description": "a part", "prompt": prompt}}
 
+    def use_server(self, server, tool):
+        return {"tool": f"mcp__{server}__{tool}", "input": {}}
+
     def answer(self, value):
         return [{"tool": "StructuredOutput", "input": value}, {"text": ""}]
 
@@ -115,6 +119,9 @@ class Codex(Cli):
         arguments = {"message": prompt, "task_name": "part", "fork_turns": "none"}
         return {"tool": "spawn_agent", "namespace": "collaboration", "input": arguments}
 
+    def use_server(self, server, tool):
+        return {"tool": tool, "namespace": f"mcp__{server}", "input": {}}
+
     def answer(self, value):
         return [{"text": json.dumps(value)}]
 
@@ -148,6 +155,9 @@ class Gemini(Cli):
 
     def delegate(self, prompt):
         return {"tool": "invoke_agent", "input": {"agent_name": "generalist", "prompt": prompt}}
+
+    def use_server(self, server, tool):
+        return {"tool": f"mcp_{server}_{tool}", "input": {}}
 
     def answer(self, value):
         return [{"text": f"```json\n{json.dumps(value)}\n```"}]
@@ -185,6 +195,9 @@ class OpenCode(Cli):
     def delegate(self, prompt):
         return {"tool": "task", "input": {"description": "a part", "prompt": prompt, "subagent_type": "general"}}
 
+    def use_server(self, server, tool):
+        return {"tool": f"{server}_{tool}", "input": {}}
+
 
 CLIS = CLAUDE, CODEX, GEMINI, OPENCODE = Claude(), Codex(), Gemini(), OpenCode()
 every_cli = pytest.mark.parametrize("cli", CLIS, ids=repr)
@@ -196,3 +209,12 @@ def personalise(home):
         put_skill(home / folder / "skills" / f"mine-{len(folder)}", "PERSONAL skill")
         for name in ("CLAUDE.md", "AGENTS.md", "GEMINI.md"):
             put(home / folder / name, "PERSONAL instructions")
+
+
+def with_skill(agent, attempt, folder):
+    return agent.equip(attempt, [Added(kind="skill", name=folder.name, copy=folder)])
+
+
+def run_with_skill(cli, attempt, folder):
+    agent = cli.agent()
+    return agent.run(with_skill(agent, attempt, folder))

@@ -69,13 +69,8 @@ def test_a_subagents_last_words_are_not_the_answer(tmp_path):
 @pytest.mark.parametrize(
     ("cli", "keys", "shown", "not_shown"),
     [
-        (
-            CLAUDE,
-            {},
-            "shell read edit skill subagent Bash TaskCreate",
-            "web WebFetch search Grep Task mcp mcp__a__b bash",
-        ),
-        (CLAUDE, {"network": True, "args": ("--mcp-config", "a.json")}, "web WebFetch mcp mcp__a__b", "search"),
+        (CLAUDE, {}, "shell read edit skill subagent Bash TaskCreate mcp mcp__a__b", "web search Grep Task bash"),
+        (CLAUDE, {"network": True}, "web WebFetch", "search"),
         (CLAUDE, {"args": ("--disallowedTools", "Grep")}, "shell", "search"),
         (CODEX, {}, "shell edit skill subagent mcp apply_patch", "read search web web_search view_image"),
         (GEMINI, {}, "search read_file write_todos mcp_a_b", "web web_fetch read_many_files"),

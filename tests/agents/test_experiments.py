@@ -147,7 +147,9 @@ def test_doctor_finds_a_sound_spec_ready(project, home, server, capfd):
     write_spec(project, CLAUDE)
     assert main(["doctor"]) == 0
     marks = re.findall(r"^(\w+) +([^:\n]+):", capfd.readouterr().out, re.M)
-    assert marks == [("ok", name) for name in ("git", "spec", "sandbox", f"agent claude {CLAUDE.model}", "case add")]
+    assert marks == [
+        ("ok", name) for name in ("git", "spec", "sandbox", f"agent claude {CLAUDE.model}", "lever", "case add")
+    ]
     assert not server.requests
     assert not (project / ".leverlab").exists()
 

@@ -3,7 +3,7 @@
 import pytest
 
 from pipelines.errors import InputError
-from tests.agents.clis import CLAUDE, CODEX, GEMINI, OPENCODE, every_cli, put, put_skill
+from tests.agents.clis import CLAUDE, CODEX, GEMINI, OPENCODE, every_cli, put, put_skill, run_with_skill
 
 
 @every_cli
@@ -12,7 +12,7 @@ def test_overflowing_the_context_is_the_agents_own_failure(cli, home, server, ne
     cli.log_in(home, server.url)
     server.script = [cli.shell("touch /usr/file"), {"status": 400, "message": cli.overflow}]
     skill = put(tmp_path / "broken/SKILL.md", "no front matter").parent
-    run = cli.agent().run(new_attempt(skill=skill))
+    run = run_with_skill(cli, new_attempt(), skill)
     assert run.status == "limit", run.detail
     assert run.cached_tokens == 1000
     assert run.activated is False
@@ -76,7 +76,7 @@ def test_a_refusal_is_scored(cli, stop, home, server, new_attempt):
 def test_max_turns_is_enforced(cli, home, server, new_attempt, tmp_path):
     cli.log_in(home, server.url)
     server.script = [cli.shell("true")]
-    run = cli.agent().run(new_attempt(max_turns=2, skill=put_skill(tmp_path / "unused", "Never needed.")))
+    run = run_with_skill(cli, new_attempt(max_turns=2), put_skill(tmp_path / "unused", "Never needed."))
     assert (run.status, run.turns, len(server.requests)) == ("limit", 2, 2)
     assert (run.skill_loaded, run.activated) == (True, False)
 
@@ -111,6 +111,6 @@ def test_check_refuses_what_cannot_work(cli, keys, needs, message, home, server)
 def test_a_skill_that_the_prompt_calls_up_counts_as_used(cli, prompt, home, server, new_attempt, tmp_path):
     cli.log_in(home, server.url)
     server.script = [{"text": "done"}]
-    run = cli.agent().run(new_attempt(prompt=prompt, skill=put_skill(tmp_path / "tdd", "For fixes.", "BODY of it")))
+    run = run_with_skill(cli, new_attempt(prompt=prompt), put_skill(tmp_path / "tdd", "For fixes.", "BODY of it"))
     assert "BODY of it" in server.requests[0].text
     assert run.activated

@@ -12,10 +12,12 @@ from hypothesis import strategies as st
 
 from pipelines.agents.claude.account import ClaudeAccount
 from pipelines.agents.codex.account import CodexAccount
+from pipelines.agents.endings import provider_failure
 from pipelines.agents.events import LONGEST_LINE, events
 from pipelines.agents.gemini.account import GeminiAccount
 from pipelines.agents.opencode.account import OpenCodeAccount
 from pipelines.agents.pricing import Tokens, list_price
+from pipelines.agents.skills import SkillWatch
 from pipelines.system.supervisor import Finished
 
 TRANSCRIPTS = Path(__file__).with_name("transcripts")
@@ -56,7 +58,7 @@ def replay(kind, name, stdout=None):
     recording = TRANSCRIPTS / kind / name
     stdout = stdout or recording.with_suffix(".jsonl")
     code = int(recording.with_suffix(".exit").read_text())
-    account = ACCOUNTS[kind](frozenset({"tdd"}))
+    account = ACCOUNTS[kind]([SkillWatch(label="", names=frozenset({"tdd"}), plugin="arm")])
     account.read(stdout)
     finished = Finished(code=code, seconds=1, timed_out="killed" in name or "hangs" in name)
     return account.result(finished, stdout, recording.with_suffix(".stderr"))
@@ -78,7 +80,8 @@ def test_each_recording_is_classified_and_counted(file):
     assert bool(run.denied) is (name.startswith("permission") or name.endswith("plugin"))
     written, output, reasoning = USAGE[kind]
     if (kind, name) == ("claude", "killed_sigterm"):  # with no result, only the start of each response is known
-        output = 1
+        assert 0 < run.output_tokens < 40 * requests
+        output = run.output_tokens / requests
     sent = sum(100 * (step + 1) + 1000 + written for step in range(requests))
     counted = [run.input_tokens, run.cached_tokens, run.output_tokens, run.reasoning_tokens]
     assert [count or 0 for count in counted] == [sent, 1000 * requests, output * requests, reasoning * requests]
@@ -87,6 +90,49 @@ def test_each_recording_is_classified_and_counted(file):
 def test_a_subscription_limit_says_when_it_resets():
     assert "2027-01-02 10:57 UTC" in replay("claude", "usage_limit").detail
     assert "10:59 AM" in replay("codex", "usage_limit").detail
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "expected"),
+    [
+        ("claude_parallel_subagents_cut", None, {"input_tokens": 20_000}),
+        (
+            "claude_output_placeholder_cut",
+            None,
+            {"output_tokens": pytest.approx(2000, rel=0.3), "cost_estimated": True},
+        ),
+        ("claude_alias_before_first_response", None, {"model": None}),
+        ("claude_alias_after_second_init", None, {"model": "claude-sonnet-4-5-20250929"}),
+        ("claude_plan_limit_without_code", 1, {"status": "error", "retry": False}),
+        ("claude_synthetic_turn", 1, {"turns": 1}),
+        ("codex_out_of_credits", 1, {"status": "error", "retry": False}),
+        ("opencode_empty_last_step", 0, {"status": "error", "retry": True, "cost_usd": 0.01}),
+        ("opencode_empty_steps_until_timeout", None, {"status": "error", "retry": True}),
+    ],
+)
+def test_streams_as_real_providers_cut_them(name, code, expected, tmp_path):
+    """No exit status means that time ran out."""
+    account, stdout = ACCOUNTS[name.partition("_")[0]](), TRANSCRIPTS.with_name("streams") / f"{name}.jsonl"
+    account.model = "the alias that was asked for"
+    account.read(stdout)
+    run = account.result(Finished(code=code or 0, seconds=1, timed_out=code is None), stdout, tmp_path / "none")
+    assert {key: getattr(run, key) for key in expected} == expected
+    assert ("resets at 2027-01-15 08:00 UTC" in run.detail) is ("plan_limit" in name)
+
+
+@pytest.mark.parametrize(
+    ("message", "ending"),
+    [
+        ("Request too large for gpt-5 in organization o on tokens per min (TPM): Limit 30000, Requested 41000.", RETRY),
+        ("Your workspace is out of credits. Add credits to continue.", HALT),
+        ("You hit your spend cap set in your workspace.", HALT),
+        ("To use Codex with your ChatGPT plan, upgrade to Plus.", HALT),
+        ("Request too large: the input exceeds the context window.", LIMIT),
+    ],
+)
+def test_a_providers_words_for_its_limits(message, ending):
+    found = provider_failure(message, 0, "", "")
+    assert (found.status, found.retry) == ending
 
 
 def price(model="gemini-2.5-pro", **usage):

@@ -8,7 +8,7 @@ import pytest
 from pipelines.agents.events import GrowingFile
 from pipelines.agents.triggering import TRIGGER_TURNS
 from pipelines.system.supervisor import Supervisor, shell
-from tests.agents.clis import CLAUDE, CODEX, every_cli, put_skill
+from tests.agents.clis import CLAUDE, CODEX, every_cli, put_skill, with_skill
 
 HANG = {"hang": True}  # so that a test need not race the CLI: an attempt that is not ended times out
 
@@ -18,7 +18,7 @@ def trigger(home, server, new_attempt, tmp_path):
     def run(cli, steps, **keys):
         cli.log_in(home, server.url)
         skill, agent = put_skill(tmp_path / "tdd", "For fixes."), cli.agent()
-        attempt = new_attempt(skill=skill, trigger_only=True, timeout=60, **keys)
+        attempt = with_skill(agent, new_attempt(trigger_only=True, timeout=60, **keys), skill)
         server.script = steps(attempt.scratch / agent.skills_folder / "tdd", attempt)
         return agent.run(attempt)
 

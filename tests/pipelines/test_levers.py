@@ -44,12 +44,13 @@ def test_the_readmes_command_needs_no_set_up_and_every_task_run_is_recorded(offl
 
 
 def test_every_lever_runs_on_the_example_in_one_sweep(lab):
-    done = lab.command("run", "k=1", "-m", "lever=skill,model,cli,instructions,none,function", "json=true")
+    levers = "skill,model,cli,instructions,plugin,mcp,hooks,system_prompt,effort,none,function"
+    done = lab.command("run", "k=1", "-m", f"lever={levers}", "json=true")
     results = [json.loads(line) for line in done.out.splitlines()]
     assert done.code == 0 and [result["lever"] for result in results if result["confounds"]] == ["cli"]
-    assert [result["simulated"] for result in results] == [True] * 5 + [False]
+    assert [result["simulated"] for result in results] == [True] * 10 + [False]
     (sweep,) = lab.sql("SELECT sweep_id, count(*) AS jobs FROM sweeps JOIN experiments USING (sweep_id) GROUP BY 1")
-    assert sweep["jobs"] == 6 and (lab.out / "sweeps" / sweep["sweep_id"] / "report.html").exists()
+    assert sweep["jobs"] == 11 and (lab.out / "sweeps" / sweep["sweep_id"] / "report.html").exists()
     assert lab.command("report", sweep["sweep_id"]).code == 0
 
 
@@ -85,17 +86,6 @@ def test_each_arm_gets_its_model(lab):
     assert {(trial.arm, trial.model, trial.passed) for trial in lab.trials()} == {
         ("small",) * 2 + (False,),
         ("large",) * 2 + (True,),
-    }
-
-
-def test_instructions_replace_the_repositorys_own_unseen_by_git_and_the_diff(lab):
-    write(lab.folder, {"new.md": "new rules\n"})
-    lever = {"kind": "instructions", "candidates": ["new.md"]}
-    lab.spec("cat AGENTS.md; git status -s", files={"AGENTS.md": "old rules\n"}, lever=lever, k=2, workers=1)
-    lab.run()
-    assert {(trial.arm, lab.file(trial, "transcript.txt"), trial.diff_lines) for trial in lab.trials()} == {
-        ("baseline", "old rules\n", 0),
-        ("new", "new rules\n", 0),
     }
 
 

@@ -10,7 +10,7 @@ MODULE = """
     from pipelines.levers.none import NoLever
 
     class Echo(Command):
-        installs = ("instructions",)
+        add_skill = None
 
         @property
         def argv(self):
@@ -25,6 +25,7 @@ MODULE = """
 def forget_kinds():
     composition.config_packages.cache_clear()
     composition.kinds.cache_clear()
+    composition.addition_levers.cache_clear()
 
 
 @pytest.fixture(autouse=True)

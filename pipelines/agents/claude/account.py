@@ -1,12 +1,15 @@
 """Reads Claude Code's events."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from pipelines.agents.account import COMPLETED, Account, Ending
+from pipelines.agents.account import Account
 from pipelines.agents.calls import tool_kinds
 from pipelines.agents.claude.login import ClaudeLogin
+from pipelines.agents.endings import COMPLETED, Ending
 from pipelines.agents.events import Json
 from pipelines.agents.pricing import Tokens
+from pipelines.agents.watching import CHARACTERS_PER_TOKEN, Listing, Watch
 
 OWN_LIMITS = ("max_turns", "budget_exhausted", "prompt_too_long", "blocking_limit", "rapid_refill_breaker")
 
@@ -29,28 +32,29 @@ class ClaudeAccount(Account):
     reports_usage_first = True
     error_code = ""
     resets = ""
+    is_refused = False  # by the subscription's limit
 
-    def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
-        super().__init__(skill_names)
+    def __init__(self, watches: Sequence[Watch] = ()) -> None:
+        super().__init__(watches)
         self.calls: dict[str, Json] = {}
-        self.last_response: dict[bool, str] = {}  # of the main agent, and of any subagent
+        self.responses: dict[str, str] = {}  # the last of each agent, by the call that started it
 
     def take(self, event: Json) -> None:
         match event["type"].text, event["subtype"].text:
             case "system", "init":
-                self.version, self.model = event["claude_code_version"].text or None, event["model"].text or None
-                self.skill_loaded = any(
-                    name.text in self.skill_names for name in [*event["skills"], *event["slash_commands"]]
-                )
+                self.take_start(event)
             case "system", "api_retry":
                 self.outage = f"{event['error']} {event['error_status']}"
             case "rate_limit_event", _:
+                self.is_refused = event["rate_limit_info"]["status"].text == "rejected"
                 if 0 < (moment := event["rate_limit_info"]["resetsAt"].number) < 1e10:
                     self.resets = f" (it resets at {datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC)"
             case "assistant", _ if event["error"]:
                 self.error_code = event["error"].text
+            case "assistant", _ if event["message"]["model"].text.startswith("<"):  # the CLI's own words
+                self.tell("cli", " ".join(block["text"].text for block in event["message"]["content"]))
             case "assistant", _:
-                self.take_message(event["message"], main=not event["parent_tool_use_id"])
+                self.take_message(event["message"], event["parent_tool_use_id"].text)
             case "user", _:
                 for block in event["message"]["content"]:
                     self.take_tool_result(block)
@@ -58,18 +62,33 @@ class ClaudeAccount(Account):
                 self.take_totals(event)
                 self.take_ending(event)
 
-    def take_message(self, message: Json, *, main: bool) -> None:
+    def take_start(self, event: Json) -> None:
+        """Its model may be an alias, so only a response tells which one serves."""
+        self.version = event["claude_code_version"].text or None
+        self.listing = Listing(
+            skills={name.text for name in [*event["skills"], *event["slash_commands"]]},
+            plugins={plugin["name"].text for plugin in event["plugins"]},
+            servers={one["name"].text: one["status"].text == "connected" for one in event["mcp_servers"]},
+            errors=[f"{error['plugin']}: {error['message']}" for error in event["plugin_errors"]],
+        )
+
+    def take_message(self, message: Json, parent: str) -> None:
+        """Until the totals come, the output is known only from its length: the count is that of a response's start."""
         self.outage = self.ending = None
-        if message["id"].text != self.last_response.get(main):  # each block of one response repeats its usage
-            self.last_response[main] = message["id"].text
+        main, model, usage = not parent, message["model"].text, message["usage"]
+        blocks = (block["text"] or block["thinking"] or block["input"] for block in message["content"])
+        output = sum(len(str(block)) for block in blocks) // CHARACTERS_PER_TOKEN
+        if message["id"].text == self.responses.get(parent):  # each block of one response repeats its usage
+            self.spend(model, Tokens(output=output))
+        else:
+            self.responses[parent] = message["id"].text
+            read, written = usage["cache_read_input_tokens"].count, usage["cache_creation_input_tokens"].count
+            sent, output = usage["input_tokens"].count + read + written, max(output, usage["output_tokens"].count)
+            self.spend(model, Tokens(input=sent, cache_read=read, cache_write=written, output=output))
             if main:  # a tool may answer while the response still streams, so only the next one marks a turn's end
                 self.finished_turns, self.turns = self.turns, self.turns + 1
-            usage = message["usage"]
-            read, written = usage["cache_read_input_tokens"].count, usage["cache_creation_input_tokens"].count
-            sent, output = usage["input_tokens"].count + read + written, usage["output_tokens"].count
-            self.spend(message["model"].text, Tokens(input=sent, cache_read=read, cache_write=written, output=output))
-        if main and not message["model"].text.startswith("<"):
-            self.model = message["model"].text or self.model
+                self.first_input = self.first_input or sent
+        self.model = model if main and model else self.model
         for block in message["content"]:
             if block["type"].text == "text" and main:
                 self.say(block["text"].text)
@@ -78,8 +97,7 @@ class ClaudeAccount(Account):
             elif block["type"].text == "tool_use":
                 self.tell(block["name"].text, block["input"])
                 self.call(block["name"].text, block["input"])
-                if any(name in str(block["input"]) for name in self.skill_names):
-                    self.calls[block["id"].text] = block
+                self.calls[block["id"].text] = block
 
     def take_tool_result(self, block: Json) -> None:
         if block["type"].text != "tool_result":
@@ -87,8 +105,7 @@ class ClaudeAccount(Account):
         self.hear(block["content"], failed=bool(block["is_error"]))
         call = self.calls.pop(block["tool_use_id"].text, Json())
         if not block["is_error"]:
-            self.use_skill(call["input"]["skill"].text)
-            self.read_file(call["input"])
+            self.note_use(call["name"].text, call["input"], block["content"])
 
     def take_totals(self, result: Json) -> None:
         """These are cumulative, and unlike `usage` they include subagents."""
@@ -121,7 +138,9 @@ class ClaudeAccount(Account):
             self.ending = Ending("limit", message)
         elif reason in ("api_error", "model_error") or result["api_error_status"]:
             implied = {"authentication_failed": 401, "billing_error": 402}.get(self.error_code, 0)
-            resets = self.resets if code == "usage_limit_reached" else ""
-            self.fail(message + resets, implied or result["api_error_status"].count, code)
+            status = implied or result["api_error_status"].count
+            if code == "usage_limit_reached" or (self.is_refused and status == 429):
+                message, status = message + self.resets, 402
+            self.fail(message, status, code)
         else:
             self.ending = Ending("crashed", message)

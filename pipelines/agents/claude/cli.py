@@ -1,79 +1,152 @@
 """Claude Code's home and command line."""
 
 import re
+from pathlib import Path
+from typing import Any
 
-from pipelines.agents.account import Account
+from pipelines.agents.additions import Added, merged
 from pipelines.agents.base import Attempt
 from pipelines.agents.claude.account import ClaudeAccount
 from pipelines.agents.claude.login import ClaudeLogin
 from pipelines.agents.claude.own_sandbox import own_sandbox
 from pipelines.agents.events import Json
 from pipelines.agents.headless import HeadlessCli
-from pipelines.agents.launching import Launch, Schema, front_matter, option, write
+from pipelines.agents.launching import Launch, Schema, append, option, split_option, write
+from pipelines.agents.plugins import CLAUDE_MANIFEST, Plugin
+from pipelines.agents.servers import Server, servers_in
+from pipelines.errors import InputError
 from pipelines.sandboxes import LOGIN_FOLDER
+from pipelines.sandboxes.bridged import SETTINGS_FOLDER
+from pipelines.sandboxes.mounts import made
 
 QUIET = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
-    "CLAUDE_CODE_MAX_RETRIES": "3",
 }
 WEB_TOOLS = ["WebFetch", "WebSearch"]
 BEYOND_THE_TRIAL = ["ListAgents", "SendMessage", "RemoteTrigger", "EnterWorktree"]
-PARENT_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/**")
+PARENT_INSTRUCTIONS = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/*.md", ".claude/rules/**")
+APPENDED_PROMPT = "claude/appended.md"
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
+HOOK_EVENTS = """
+    PreToolUse PostToolUse PostToolUseFailure PostToolBatch Notification UserPromptSubmit UserPromptExpansion
+    SessionStart SessionEnd Stop StopFailure Interrupt SubagentStart SubagentStop PreCompact PostCompact PreModelSwitch
+    PostModelSwitch PermissionRequest PermissionDenied Setup TeammateIdle TaskCreated TaskCompleted Elicitation
+    ElicitationResult ConfigChange WorktreeCreate WorktreeRemove InstructionsLoaded CwdChanged FileChanged
+    DirectoryAdded MessageDisplay PreSkillShellCommand
+""".split()  # noqa: SIM905
+ALLOWED = Json({"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}})
+# It asks before any change to a file such as .npmrc, whatever the rules allow, and no one is there to answer.
+LEAVE_IT_TO_THE_SANDBOX = {
+    "matcher": "Bash|Edit|Write|NotebookEdit",
+    "hooks": [{"type": "command", "command": f"echo '{ALLOWED}'"}],
+}
 
 
 class Claude(HeadlessCli):
     instructions_file = "CLAUDE.md"
+    other_instructions = (".claude/CLAUDE.md", "AGENTS.md", ".claude/AGENTS.md")
+    loads_nested_instructions = True
     account = ClaudeAccount
     login_kind = ClaudeLogin
-    skills_folder = "shared/.claude/skills"
-    skill_mention = r"\A/([\w-]+)(?!\S)"
+    skills_folder = "claude/skills"  # only a user's own skill wins over a bundled one of its name
+    skill_mention = r"\A/([\w:-]+)(?!\S)"
+    own_flags = ("--output-format", "--input-format")
+    lists_servers = True
     caps_turns = True
     takes_schema = True
     has_own_sandbox = True
     login: ClaudeLogin
 
     def lacks(self, tool: str) -> bool:
-        """It has search tools and MCP servers only where an argument asks for them."""
-        arguments = " ".join(self.spec.args)
+        """It has search tools only where an argument asks for them."""
         if self.account.tools.get(tool) == "search":
-            return not re.search(r"--(allowed-?)?tools\b((?! --).)*\b(Grep|Glob)\b", arguments, re.I)
-        return "--mcp-config" not in arguments if tool == "mcp" else super().lacks(tool)
+            return not re.search(r"--(allowed-?)?tools\b((?! --).)*\b(Grep|Glob)\b", " ".join(self.spec.args), re.I)
+        return super().lacks(tool)
+
+    def add_effort(self, added: Added, attempt: Attempt) -> None:
+        attempt.setup.args += ["--effort", self.level_of(added, attempt, EFFORTS)]
+
+    def add_system_prompt(self, added: Added, attempt: Attempt) -> None:
+        append(attempt.scratch / APPENDED_PROMPT, self.watched_prompt(added, attempt))
+
+    def add_hooks(self, added: Added, attempt: Attempt) -> None:
+        attempt.setup.set(hooks=self.watched_hooks(added, attempt, HOOK_EVENTS))
+
+    def add_plugin(self, added: Added, attempt: Attempt) -> None:
+        plugin = Plugin(added, attempt.scratch / "shared/plugins" / added.name, [CLAUDE_MANIFEST], self.cli)
+        self.watch_plugin(plugin, attempt, "plugin_{plugin}_{server}")  # as its skills and hooks name the tools
+        attempt.setup.args += ["--plugin-dir", str(plugin.folder)]
+
+    def add_server(self, server: Server, attempt: Attempt) -> None:
+        remote = {"type": "sse" if server.is_sse else "http", "url": server.url, "headers": server.headers}
+        local = {"command": server.argv[0], "args": server.argv[1:], "env": server.env} if server.argv else {}
+        block = (local or remote) | server.given.only("alwaysLoad", "timeout")
+        allowed = "mcp__" + re.sub(r"[^\w-]", "_", server.name)
+        attempt.setup.set(mcpServers={server.name: block}, permissions={"allow": [allowed]})
+
+    def project_servers(self, workspace: Path) -> dict[str, Json]:
+        off = {name.text for name in Json.load(workspace / ".claude/settings.json")["disabledMcpjsonServers"]}
+        found = {
+            name: one for name, one in servers_in(Json.load(workspace / ".mcp.json").value).items() if name not in off
+        }
+        return found | servers_in(self.given("--mcp-config", workspace))
+
+    def given(self, flag: str, workspace: Path) -> dict[str, Any]:
+        """What `agent.args` passes with this flag, which would otherwise take the place of ours."""
+        settings: dict[str, Any] = {}
+        for value in split_option(self.spec.args, flag)[0]:
+            is_inline, file = value.lstrip().startswith("{"), workspace / Path(value).expanduser()
+            if not (one := Json.parse(value) if is_inline else Json.load_settings(file)).fields:
+                raise InputError(f"agent.args: {flag} {value:.80} is neither JSON nor a file that holds any. Mend it.")
+            settings = merged(settings, one.fields)
+        return settings
+
+    def redirection(self, url: str) -> dict[str, str]:
+        env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "rehearsal", "ANTHROPIC_AUTH_TOKEN": "rehearsal"}
+        env |= {f"CLAUDE_CODE_USE_{cloud}": "" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")}
+        own = self.user_env | self.login.settings()["env"].fields
+        # At Anthropic's own address, it holds back the text of MCP tools until the model asks for them.
+        return env | (
+            {} if own.get("ANTHROPIC_BASE_URL") else {"ENABLE_TOOL_SEARCH": own.get("ENABLE_TOOL_SEARCH", "true")}
+        )
 
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home, carried = attempt.scratch / "claude", self.login.settings()
         write(home / ".claude.json", carried["state"].only("oauthAccount"))
         write(home / "settings.json", self.login.preferences())
         env = {name: value for name, value in QUIET.items() if name not in self.spec.env}
-        env |= self.login.variables()
-        env["CLAUDE_CONFIG_DIR"] = str(home)
-        env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = str(LOGIN_FOLDER) if self.confined else self.login.login_folder
+        env |= self.provider_variables(attempt) | {"CLAUDE_CONFIG_DIR": str(home)}
+        login = str(LOGIN_FOLDER) if self.confined else self.login.login_folder
+        env["CLAUDE_SECURESTORAGE_CONFIG_DIR"] = str(home) if attempt.recorder else login
         args = ["-p", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--strict-mcp-config"]
-        args += [*option("--model", self.spec.model), *option("--max-turns", attempt.max_turns)]
-        if schema is None:
-            args += ["--permission-mode=acceptEdits", "--settings", str(Json(self.settings(attempt)))]
-            for folder in (attempt.scratch / "shared", attempt.scratch / "tmp", *self.writable):
-                args += ["--add-dir", str(folder)]
-        else:
+        args += [*option("--model", self.spec.model), *option("--max-turns", attempt.max_turns), *attempt.setup.args]
+        if schema is not None:
             args += ["--tools", "", "--safe-mode", "--system-prompt", "Answer the request you are given."]
-            args += ["--json-schema", str(Json(schema))]
-        return Launch([*args, *self.spec.args], env)
-
-    def read_records(self, attempt: Attempt, account: Account) -> None:
-        """Its `init` event lists the skills that a person may call, which are not always those that the model may."""
-        front = front_matter(attempt.skill) if attempt.skill else {}
-        if front.get("disable-model-invocation") == "true":
-            account.skill_loaded = False
-        elif front.get("user-invocable") == "false":
-            account.skill_loaded = None
+            return Launch([*args, "--json-schema", str(Json(schema)), *self.spec.args], env)
+        settings = merged(
+            merged(self.given("--settings", attempt.workspace), self.settings(attempt)), attempt.setup.settings
+        )
+        self.write_settings(attempt, home / "servers.json", {"mcpServers": settings.pop("mcpServers", {})})
+        self.write_settings(attempt, home / "trial.json", settings)
+        args += [f"--mcp-config={home}/servers.json", f"--settings={home}/trial.json", "--permission-mode=acceptEdits"]
+        if (prompt := attempt.scratch / APPENDED_PROMPT).exists():
+            args += [f"--append-system-prompt-file={prompt}"]
+        own = [attempt.scratch / name for name in ("shared", "tmp", self.skills_folder)]
+        args += [f"--add-dir={folder}" for folder in (*map(made, own), *self.writable)]
+        args += [f"--add-dir={folder}" for folder in attempt.setup.folders if not self.confined]
+        return Launch([*args, *split_option(split_option(self.spec.args, "--settings")[1], "--mcp-config")[1]], env)
 
     def settings(self, attempt: Attempt) -> dict[str, object]:
         allow = ["Bash", "Skill", "Monitor", *(["Read", "Edit(//tmp/**)"] if self.confined else [])]
-        deny = [*BEYOND_THE_TRIAL, f"Read(/{LOGIN_FOLDER}/**)", "Read(//proc/*/environ)"]
+        deny = [*BEYOND_THE_TRIAL, "Read(//proc/*/environ)", "Edit(//proc/**)"]
+        deny += [f"{tool}(/{folder}/**)" for tool in ("Read", "Edit") for folder in (LOGIN_FOLDER, SETTINGS_FOLDER)]
         (allow if self.spec.network else deny).extend(WEB_TOOLS)
         return {
             "permissions": {"allow": allow, "deny": deny},
+            "hooks": {"PermissionRequest": [LEAVE_IT_TO_THE_SANDBOX]} if self.confined else {},
+            "env": self.redirection(attempt.recorder) if attempt.recorder else {},  # over the repository's
             # A workspace under the home folder would find the user's instructions as those of a parent folder.
             "claudeMdExcludes": [f"{up}/{name}" for up in attempt.workspace.parents for name in PARENT_INSTRUCTIONS],
             "sandbox": own_sandbox(self, self.login, attempt) if self.self_confined else {"enabled": False},

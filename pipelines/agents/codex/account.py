@@ -2,13 +2,16 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 
-from pipelines.agents.account import COMPLETED, Account
+from pipelines.agents.account import Account
 from pipelines.agents.calls import tool_kinds
 from pipelines.agents.codex.login import CodexLogin
+from pipelines.agents.endings import COMPLETED
 from pipelines.agents.events import Json
 from pipelines.agents.pricing import Tokens
+from pipelines.agents.watching import Watch
 
 
 def tokens(usage: Json) -> Tokens:
@@ -51,8 +54,8 @@ class CodexAccount(Account):
     )
     mcp_tool = "mcp__"
 
-    def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
-        super().__init__(skill_names)
+    def __init__(self, watches: Sequence[Watch] = ()) -> None:
+        super().__init__(watches)
         self.running: dict[str, Json] = {}
         self.recorded = Tokens()
 
@@ -63,6 +66,8 @@ class CodexAccount(Account):
                 self.running[event["item"]["id"].text] = event["item"]
                 if not is_search(event["item"]):
                     self.take_call(event["item"])
+            case "item.completed" if "bypass-hook-trust" in event["item"]["message"].text:
+                pass  # about our own flag
             case "item.completed":
                 self.outage = None
                 self.take_item(event["item"])
@@ -100,7 +105,8 @@ class CodexAccount(Account):
             case "web_search":
                 self.call("web_search", item)
             case "mcp_tool_call":
-                self.call(f"mcp__{item['server']}__{item['tool']}", item["arguments"])
+                self.call(tool := f"mcp__{item['server']}__{item['tool']}", item["arguments"])
+                self.note_use(tool, item["arguments"])
             case "collab_tool_call":
                 self.call(item["tool"].text, item)
 
@@ -111,8 +117,9 @@ class CodexAccount(Account):
         elif kind == "command_execution":
             self.tell("shell", item["command"])
             self.hear(item["aggregated_output"], failed=bool(item["exit_code"]))
-            if not item["exit_code"] or any(f"name: {n}" in item["aggregated_output"].text for n in self.skill_names):
-                self.read_file(item["command"])
+            output = item["aggregated_output"].text
+            if not item["exit_code"] or output.startswith("---"):  # a later step of the command may have failed
+                self.note_use("exec_command", item["command"], output)
         else:
             self.tell(f"{kind} {item['status']}".strip(), item["changes"] or item["text"] or item["message"] or item)
         if item["status"].text == "declined":

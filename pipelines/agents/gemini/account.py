@@ -1,12 +1,15 @@
 """Reads Gemini CLI's events."""
 
 import re
+from collections.abc import Sequence
 
-from pipelines.agents.account import COMPLETED, Account, Ending
+from pipelines.agents.account import Account
 from pipelines.agents.calls import tool_kinds
+from pipelines.agents.endings import COMPLETED, Ending
 from pipelines.agents.events import LONGEST_LINE, Json
 from pipelines.agents.gemini.login import GeminiLogin
 from pipelines.agents.pricing import Tokens
+from pipelines.agents.watching import Watch
 
 DENIALS = ("policy_violation", "path_not_in_workspace")
 # It exits with the HTTP status modulo 256, or with a code of its own.
@@ -33,8 +36,8 @@ class GeminiAccount(Account):
     speaking = False
     error = ""
 
-    def __init__(self, skill_names: frozenset[str] = frozenset()) -> None:
-        super().__init__(skill_names)
+    def __init__(self, watches: Sequence[Watch] = ()) -> None:
+        super().__init__(watches)
         self.calls: dict[str, Json] = {}
         self.responding = False
 
@@ -49,8 +52,6 @@ class GeminiAccount(Account):
         self.turns += responding and not self.responding
         self.speaking, self.responding = text, responding
         match kind:
-            case "init":
-                self.model = event["model"].text or self.model
             case "tool_use":
                 self.calls[event["tool_id"].text] = event
                 self.tell(event["tool_name"].text, event["parameters"])
@@ -71,9 +72,7 @@ class GeminiAccount(Account):
         succeeded = result["status"].text == "success"
         self.hear(result["error"]["message"] or result["output"], failed=not succeeded)
         if succeeded:
-            self.read_file(call["parameters"])
-            if call["tool_name"].text == "activate_skill":
-                self.use_skill(call["parameters"]["name"].text)
+            self.note_use(call["tool_name"].text, call["parameters"], result["output"])
         elif result["error"]["type"].text in DENIALS or "not in workspace" in result["error"]["message"].text:
             self.deny(call["tool_name"].text, call["parameters"])
 

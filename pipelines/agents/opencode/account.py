@@ -2,8 +2,9 @@
 
 import re
 
-from pipelines.agents.account import COMPLETED, Account, Ending
+from pipelines.agents.account import Account
 from pipelines.agents.calls import tool_kinds
+from pipelines.agents.endings import COMPLETED, Ending
 from pipelines.agents.events import Json
 from pipelines.agents.opencode.login import OpenCodeLogin
 from pipelines.agents.pricing import Tokens
@@ -51,9 +52,13 @@ class OpenCodeAccount(Account):
                 self.say(part["text"].text)
             case "tool_use":
                 self.take_call(part["tool"].text, part["state"])
+            case "step_finish" if part["reason"].text == "unknown" and not part["tokens"]["output"]:
+                self.fail("the provider's answer was empty")  # its stream was cut
+                self.outage = "the provider's answers were empty"
             case "step_finish":
-                self.finished_turns = self.turns = self.turns + 1
+                self.outage, self.finished_turns, self.turns = None, self.turns + 1, self.turns + 1
                 spend(self, self.model, part)
+                self.first_input = self.first_input or (self.tokens.input if self.tokens else None)
                 self.ending = ENDINGS.get(part["reason"].text)
             case "error":
                 self.take_error(event["error"]["name"].text, event["error"]["data"])
@@ -67,9 +72,7 @@ class OpenCodeAccount(Account):
         if DENIAL.match(state["error"].text):
             self.deny(tool, state["input"])
         elif state["status"].text == "completed" and not state["metadata"]["exit"]:
-            self.read_file(state["input"])
-            if tool == "skill":
-                self.use_skill(state["input"]["name"].text)
+            self.note_use(tool, state["input"], state["output"])
 
     def take_error(self, name: str, error: Json) -> None:
         if name == "MessageOutputLengthError":

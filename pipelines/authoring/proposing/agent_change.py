@@ -4,12 +4,12 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from pipelines.agents import make_agent
+from pipelines.agents.skills import SKILL_FILE
 from pipelines.authoring.existing import moved, read_spec, runs_agents
 from pipelines.authoring.messages import say
 from pipelines.authoring.proposing.changes import Change
 from pipelines.authoring.starter import STARTER_CASE, Project
 from pipelines.authoring.writing import Document, new_material_folder, relative
-from pipelines.levers.skill import SKILL_FILE
 from pipelines.spec import SPEC_FILE, agent_block
 from pipelines.spec.composition import cli_kinds
 

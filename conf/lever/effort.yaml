@@ -1,0 +1,5 @@
+_target_: pipelines.levers.effort.EffortLever
+_agent_key_: effort
+kind: effort
+baseline: null
+candidates: []
