@@ -14,6 +14,7 @@ from pipelines.spec import Loaded, load_spec, quoted
 from pipelines.spec.composition import (
     ASKED,
     BLOCKS,
+    addition_levers,
     as_written,
     choose_kinds,
     compose_spec,
@@ -88,7 +89,7 @@ def moved(loaded: Loaded, target: Path) -> Document:
         for block in (document["task"], *document["task"]["cases"]):
             replace_in(block, "repo", "files", "hidden", "solution", "readable", "writable")
         for block in (document["agent"], *(document.get(key, {}) for key in ASKED)):
-            replace_in(block, "bin", "readable", "writable")
+            replace_in(block, "bin", "readable", "writable", *addition_levers())
             if "argv" in block:
                 block["argv"][:2] = place(block["argv"][:2])
     return document

@@ -1,4 +1,4 @@
-"""A spec from one skill and a prompt."""
+"""A spec from a prompt and one piece of a set-up, such as a skill."""
 
 from pathlib import Path
 
@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from pipelines.authoring.existing import as_document, as_loaded, moved, read_spec, runs_agents
 from pipelines.authoring.messages import tell
-from pipelines.authoring.starter import Project, first_spec
+from pipelines.authoring.pieces import Piece, piece_at
+from pipelines.authoring.starter import Project, first_spec, suited
 from pipelines.authoring.writing import Document, create, render, run_command, shown, spec_path, start_ledger
 from pipelines.errors import InputError, workspace_faults
 from pipelines.graders.checks import Checks
-from pipelines.levers.skill import find_skill
 from pipelines.plan import Plan, Proof, make_plan
 from pipelines.spec import SPEC_FILE
 from pipelines.spec.overrides import top_key
@@ -21,15 +21,15 @@ from pipelines.workspaces.slots import lone_slot
 from scorers.metrics import PASSED, SCORE
 
 
-def draft(root: Path | None, skill: Path, prompts: list[str], target: Path) -> Document:
+def draft(root: Path | None, piece: Piece, prompts: list[str], target: Path) -> Document:
     """An existing spec lends its agent and commands."""
     if root:
-        document = Project(root).document(target, skill)
+        document = Project(root).document(target, piece)
     else:
-        document = first_spec({"repo": git.NO_REPOSITORY}, target, skill, Path.cwd())
+        document = first_spec({"repo": git.NO_REPOSITORY}, target, piece, Path.cwd())
     if (usual := (root or Path.cwd()) / SPEC_FILE).is_file() and runs_agents(loaded := read_spec(usual)):
         written = moved(loaded, target)
-        document["agent"] = written["agent"]
+        document["agent"] = suited(written["agent"], piece)
         document["task"] |= {
             key: value
             for key, value in written["task"].items()
@@ -63,15 +63,15 @@ def repository_here() -> Path | None:
         return None
 
 
-def save_spec(skill_name: str, prompts: list[str], criteria: list[str], overrides: list[str]) -> Path:
+def save_spec(given: str, prompts: list[str], criteria: list[str], overrides: list[str]) -> Path:
     """It stands in the working directory, so that typed paths mean the same in it."""
     keys = set(map(top_key, overrides))
     if refused := keys & {"spec", "resume"}:
         raise InputError(f"quick writes a new spec, so it takes no {refused.pop()}=. Use `leverlab run` for that.")
     root = repository_here()
-    skill = find_skill(skill_name, Path.cwd(), [root or Path.cwd()])
-    target = spec_path(None, Path.cwd(), slug(skill.name))
-    document = draft(root, skill, prompts, target)
+    piece = piece_at(given, root or Path.cwd())
+    target = spec_path(None, Path.cwd(), slug(piece.name))
+    document = draft(root, piece, prompts, target)
     if criteria:
         rubrics = [
             {"name": f"criterion-{n}", "kind": "rubric", "criterion": text} for n, text in enumerate(criteria, 1)

@@ -1,16 +1,19 @@
-"""What a repository offers for a first spec: its commands, its skills, and any benchmarks that it has."""
+"""What a repository offers for a first spec: its commands, its agents' set-up, and any benchmarks."""
 
 import re
 import shutil
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from pipelines.agents.skills import SKILL_FILE
-from pipelines.authoring.snapshots import TEST_MATERIAL, Committed, Working
+from pipelines.agents.base import USUAL_INSTRUCTIONS
+from pipelines.authoring.pieces import Piece, pieces_in
+from pipelines.authoring.snapshots import Committed, Working
 from pipelines.authoring.toolchains import Toolchain, detect
 from pipelines.authoring.toolchains.compiled import make_targets
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
+from pipelines.levers.instructions import NONE
 from pipelines.levers.skill import PROJECT_FOLDERS, skills_in
 from pipelines.spec.composition import cli_kinds, compose_spec
 from pipelines.system import git
@@ -22,11 +25,11 @@ STARTER_CASE = {
 BENCHMARK = re.compile(r"(bench|benches|benchmarks?|evals?)(/|\.\w+$)|asv\.conf\.json$|promptfooconfig\.\w+$", re.I)
 
 
-def installed_agent() -> str:
+def installed_agent(among: Sequence[str] = ()) -> str:
     """The default agent, unless only another CLI is installed."""
     default = compose_spec({}, []).agent.kind
-    programs = sorted(cli_kinds().items(), key=lambda item: item[0] != default)
-    return next((kind for kind, program in programs if shutil.which(program)), default)
+    kinds = sorted(among or cli_kinds(), key=lambda kind: kind != default)
+    return next((kind for kind in kinds if shutil.which(cli_kinds()[kind])), kinds[0])
 
 
 class Project:
@@ -46,10 +49,11 @@ class Project:
         return detect(self.head)
 
     @cached_property
-    def skills(self) -> list[Path]:
-        paths = TEST_MATERIAL.match_files(Working(self.root).paths, negate=True)
-        elsewhere = [(self.root / path).parent for path in paths if path.endswith(f"/{SKILL_FILE}")]
-        return list(dict.fromkeys(skill.resolve() for skill in (*skills_in(self.root, PROJECT_FOLDERS), *elsewhere)))
+    def pieces(self) -> list[Piece]:
+        """The likeliest lever first: the plugin that the repository is, or a skill that its agents use."""
+        found = pieces_in(Working(self.root), self.root)
+        used = [Piece("skill", skill.resolve()) for skill in skills_in(self.root, PROJECT_FOLDERS)]
+        return list(dict.fromkeys([*(one for one in found[:1] if one.path == self.root), *used, *found]))
 
     @cached_property
     def benchmarks(self) -> list[str]:
@@ -61,18 +65,36 @@ class Project:
         ]
         return list(dict.fromkeys(found))
 
-    def document(self, spec: Path, skill: Path | None = None) -> Document:
-        """A spec that runs: of this skill, else of the repository's first, else of two identical arms."""
+    def document(self, spec: Path, piece: Piece | None = None) -> Document:
+        """A spec that runs: of this piece, else of the repository's first, else of two identical arms."""
         task = {"repo": relative(self.root, spec), **self.toolchain.commands, "cases": [STARTER_CASE]}
-        return first_spec(task, spec, skill or next(iter(self.skills), None), self.root)
+        return first_spec(task, spec, piece or next(iter(self.pieces), None), self.root)
 
 
-def first_spec(task: Document, spec: Path, skill: Path | None, root: Path) -> Document:
+def first_spec(task: Document, spec: Path, piece: Piece | None, root: Path) -> Document:
     question: Document = {"name": "noise-floor", "hypothesis": "Two identical arms do not differ."}
     lever: Document = {"kind": "none"}
-    if skill:
+    if piece:
         gain = "raises the pass rate" if task.get("test") else "makes the work better"
-        question = {"name": skill.name, "hypothesis": f"The skill {skill.name} {gain}."}
-        near = skill.is_relative_to(root) or skill.is_relative_to(spec.parent)
-        lever = {"kind": "skill", "candidates": [relative(skill, spec) if near else str(skill)]}
-    return question | {"k": 15, "stop": "early", "agent": {"kind": installed_agent()}, "lever": lever, "task": task}
+        question = {"name": piece.name, "hypothesis": f"T{str(piece)[1:]} {gain}."}
+        near = piece.path.is_relative_to(root) or piece.path.is_relative_to(spec.parent)
+        lever = {"kind": piece.lever, "candidates": [relative(piece.path, spec) if near else str(piece.path)]}
+        if piece.lever == "instructions" and (path := as_committed(piece.path, root)):
+            lever |= {"baseline": NONE} | ({"path": path} if path not in USUAL_INSTRUCTIONS else {})
+    agent = {"kind": installed_agent(piece.agents if piece else ())}
+    return question | {"k": 15, "stop": "early", "agent": agent, "lever": lever, "task": task}
+
+
+def suited(agent: Document, piece: Piece) -> Document:
+    """The same block, unless its CLI would not load the piece."""
+    is_unfit = piece.agents and agent["kind"] in cli_kinds() and agent["kind"] not in piece.agents
+    return {"kind": installed_agent(piece.agents)} if is_unfit else agent
+
+
+def as_committed(file: Path, root: Path) -> str | None:
+    """The path of a file that a workspace has already, so that it can be tried only against none."""
+    if root not in file.parents or not (root / ".git").exists():
+        return None
+    path = str(file.relative_to(root))
+    is_loaded = file.name in USUAL_INSTRUCTIONS or path.startswith(".claude/")
+    return path if is_loaded and git.file_at(root, "HEAD", path) == file.read_bytes() else None

@@ -1,5 +1,6 @@
 """`leverlab init`."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 from shlex import quote
@@ -10,6 +11,7 @@ from pipelines.authoring.writing import create, render, run_command, shown, star
 from pipelines.errors import Exit
 from pipelines.spec import SPEC_FILE
 
+LABELS = {"plugin": "Plugins", "skill": "Skills", "mcp": "MCP files", "hooks": "Hooks", "instructions": "Instructions"}
 STARTER_NOTE = (
     "The starter case has no hidden test, so its pass rate shows only breakage: `leverlab mine` finds real ones."
 )
@@ -20,7 +22,9 @@ def main(arguments: Namespace) -> int:
     project = Project(arguments.folder)
     spec, toolchain = project.root / SPEC_FILE, project.toolchain
     say(f"Toolchain: {toolchain.language}", *(f"  {key:<6}{command}" for key, command in toolchain.commands.items()))
-    say(f"Skills: {', '.join(map(shown, project.skills)) or 'none'}")
+    for lever, label in LABELS.items():
+        if (paths := [shown(piece.path) for piece in project.pieces if piece.lever == lever]) or lever == "skill":
+            say(f"{label}: {', '.join(paths) or 'none'}")
     if project.benchmarks:
         say(f"Existing benchmarks: {', '.join(project.benchmarks)}. {benchmark_note(project)}")
     if others := sorted({*project.root.glob("leverlab*.y*ml")} - {spec}):
@@ -49,8 +53,9 @@ def benchmark_note(project: Project) -> str:
 
 def notes(project: Project) -> list[str]:
     lines = ["`leverlab doctor` checks this spec, `leverlab plan` prices it, and `leverlab run` runs it.", STARTER_NOTE]
-    if not project.skills:
+    if not project.pieces:
         lines.append("With no skill here, the arms are alike. To try one: lever: {kind: skill, candidates: [FOLDER]}")
-    if others := [skill.name for skill in project.skills[1:]]:
-        lines.append(f"Other skills that lever.candidates could name: {', '.join(others)}")
+    for lever in LABELS:
+        if others := [os.path.relpath(one.path, project.root) for one in project.pieces[1:] if one.lever == lever]:
+            lines.append(f"For lever={lever}, lever.candidates could name: {', '.join(others)}")
     return [*lines, benchmark_note(project)] if project.benchmarks else lines

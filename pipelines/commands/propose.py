@@ -5,13 +5,14 @@ from pathlib import Path
 
 from pipelines.authoring.messages import say
 from pipelines.authoring.proposing import code_change
-from pipelines.authoring.proposing.agent_change import agent_document, changed_setting
+from pipelines.authoring.proposing.agent_change import agent_document, changed_pieces
 from pipelines.authoring.proposing.changes import find_change
 from pipelines.authoring.proposing.model import drafting_agent
 from pipelines.authoring.proposing.proposal import given_cases, propose
 from pipelines.authoring.starter import Project
 from pipelines.authoring.writing import create, render, run_command, shown, spec_path
 from pipelines.errors import Exit, InputError
+from scorers.wording import listed
 
 
 def main(arguments: Namespace) -> int:
@@ -41,9 +42,10 @@ def draft(arguments: Namespace, target: Path) -> tuple[str, bool]:
         say(f"The change is {change.title}.")
         if arguments.run:
             comparison = code_change.of_refs(project, change, arguments.run, target)
-        elif not given and (setting := changed_setting(change)):
-            say(f"The lever is {setting}.")
-            return render(agent_document(project, change, setting, target)), True
+        elif not given and (pieces := changed_pieces(change, project.root)):
+            first, *others = (f"{one.piece.lever} ({shown(one.piece.path)})" for one in pieces)
+            say(f"The lever is {first}.", *[f"Also changed, and not tried: {listed(others)}."] * bool(others))
+            return render(agent_document(project, change, pieces[0], target)), True
         else:
             comparison = code_change.of_functions(project, change, target)
     say(f"Baseline:  {comparison.lever['baseline']}", f"Candidate: {comparison.lever['candidates'][0]}")

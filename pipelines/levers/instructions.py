@@ -38,12 +38,7 @@ def own_path(file: Path, repo: Path, agent: Agent) -> str | None:
 
 
 def committed(case: AgentCase, path: str) -> bytes | None:
-    """The file at the case's base, through any links."""
-    asked = os.fsencode(f"{case.base}:{path}\n")
-    header, _, content = git.git_bytes(
-        Path(case.repo), "cat-file", "--batch", "--follow-symlinks", stdin=asked
-    ).partition(b"\n")
-    return content[:-1] if b" blob " in header else None
+    return git.file_at(Path(case.repo), case.base, path)
 
 
 class InstructionsLever(AdditionLever):

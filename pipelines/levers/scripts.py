@@ -51,7 +51,8 @@ def named_path(word: str, beside: Path, repositories: list[Path]) -> Path | None
     relative = PROJECT.sub("", text)
     if len(text) > LONGEST_PATH or not ("/" in text or SCRIPT.search(text)):
         return None
-    folders = repositories if relative != text else [beside, *repositories]
+    project = beside.parent if beside.name.startswith(".") else beside  # as for PROJECT/.claude/settings.json
+    folders = [*[beside] * (relative == text), project, *repositories]
     found = (Path(os.path.normpath(folder / relative)) for folder in folders)
     return next((path for path in found if os.path.exists(path) and not path.is_relative_to("/dev")), None)  # noqa: PTH110
 

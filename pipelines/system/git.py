@@ -156,5 +156,12 @@ def has_path(repository: Path, commit: str, path: str) -> bool:
     return True
 
 
+def file_at(repository: Path, commit: str, path: str) -> bytes | None:
+    """Through any links."""
+    asked = os.fsencode(f"{commit}:{path}\n")
+    header, _, content = git_bytes(repository, "cat-file", "--batch", "--follow-symlinks", stdin=asked).partition(b"\n")
+    return content[:-1] if re.fullmatch(rb"\w+ blob \d+", header) else None
+
+
 def objects_folder(repository: Path) -> Path:
     return repository / git(repository, "rev-parse", "--git-path", "objects")

@@ -15,14 +15,18 @@ FLAG = re.compile(r"(?<!\S)(--[\w-]+) +[\"']?([^\s&;\"']+)")
 REFERENCE = re.compile(r"\$\{?\w+.*|\{env:\w+\}|[~.]*/.*")  # names where a secret is, and holds none
 
 
-def read_settings(file: Path) -> Any:
-    """With the comments, trailing commas and byte-order mark that editors leave."""
+def parse_settings(text: str) -> Any:
+    """With the comments and trailing commas that editors allow."""
     import json5
 
+    return json5.loads(text.strip() or "{}")
+
+
+def read_settings(file: Path) -> Any:
     if file.stat().st_size > LARGEST_FILE:
         raise InputError(f"{file} is over {LARGEST_FILE >> 20} MiB, which no settings file is. Name another file.")
     try:
-        return json5.loads(file.read_text(encoding="utf-8-sig", errors="replace").strip() or "{}")
+        return parse_settings(file.read_text(encoding="utf-8-sig", errors="replace"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid JSON: {error}. Mend it.") from None
 

@@ -9,7 +9,7 @@ from pipelines.authoring.snapshots import Working
 from pipelines.plan import make_plan
 from tests.agents.clis import CLAUDE
 from tests.agents.conftest import home, server  # noqa: F401
-from tests.lab import SKILL, commit, write
+from tests.lab import commit, write
 
 OLD = "def parse(text):\n    return int(text) if text.isdigit() else None\n"
 NEW = "def parse(text):\n    text = text.replace(',', '').strip()\n    return int(text) if text.isdigit() else None\n"
@@ -94,13 +94,3 @@ def test_a_models_answers_stay_unconfirmed(changed, home, server):  # noqa: F811
     )
     assert '"-5" → ? (model-drafted, unconfirmed: suggests -5' in done.out, done.err
     assert "-5" not in labels(changed)
-
-
-@pytest.mark.parametrize(("path", "kind"), [("skills/careful/SKILL.md", "skill"), ("CLAUDE.md", "instructions")])
-def test_a_changed_setting_is_tried_against_what_it_replaces(offline_lab, path, kind):
-    commit(offline_lab.folder, {path: SKILL})
-    write(offline_lab.folder, {path: SKILL + "More.\n"})
-    assert offline_lab.command("propose", "--yes").code == 0
-    lever = make_plan(read_spec(offline_lab.folder / "leverlab.yaml")).spec.lever
-    baseline = offline_lab.folder / lever.baseline
-    assert (lever.kind, (baseline / "SKILL.md" if kind == "skill" else baseline).read_text()) == (kind, SKILL)

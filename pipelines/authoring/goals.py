@@ -1,0 +1,51 @@
+"""Tells a change that is meant to save from one that is meant to improve."""
+
+from pathlib import Path
+
+from pipelines.agents.base import USUAL_INSTRUCTIONS
+from pipelines.agents.pricing import Tokens, list_price
+from pipelines.agents.skills import SKILL_FILE
+from pipelines.authoring.writing import Document
+from pipelines.levers.instructions import NONE
+from pipelines.system import git
+
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+USUAL_EFFORT = "medium"
+USUAL_TRIAL = Tokens(input=100_000, output=5000)
+SHORTER = 0.9  # of the length; a smaller cut is a rewording
+
+
+def with_goal(document: Document, spec: Path) -> Document:
+    """With goal=cheaper where every candidate is a smaller model, a lower effort or a shorter file."""
+    lever = document["lever"]
+    if "goal" in document or not lever.get("candidates") or not (weigh := WEIGHTS.get(lever["kind"])):
+        return document
+    usual = weigh(lever.get("baseline"), document, spec)
+    weights = [weigh(candidate, document, spec) for candidate in lever["candidates"]]
+    if not usual or any(weight is None or weight >= SHORTER * usual for weight in weights):
+        return document
+    return document | {"goal": "cheaper"}
+
+
+def price(model: object, document: Document, spec: Path) -> float | None:
+    return list_price(str(model or document["agent"].get("model") or ""), USUAL_TRIAL)
+
+
+def effort(level: object, document: Document, spec: Path) -> float | None:
+    level = str(level or document["agent"].get("effort") or USUAL_EFFORT).lower()
+    return EFFORTS.index(level) if level in EFFORTS else None
+
+
+def length(setting: object, document: Document, spec: Path) -> float | None:
+    if setting is None and document["lever"]["kind"] == "instructions":
+        repo = spec.parent / document["task"].get("repo", ".")
+        names = [document["lever"]["path"]] if document["lever"].get("path") else USUAL_INSTRUCTIONS
+        return max(len(git.file_at(repo, "HEAD", name) or b"") for name in names) if (repo / ".git").exists() else None
+    if setting is None or str(setting).lower() == NONE:
+        return 0
+    path = spec.parent / str(setting)
+    file = path / SKILL_FILE if path.is_dir() else path
+    return file.stat().st_size if file.is_file() else None
+
+
+WEIGHTS = {"model": price, "effort": effort, "instructions": length, "system_prompt": length, "skill": length}
