@@ -34,6 +34,7 @@ class Account(ABC):
     former_tools: ClassVar[dict[str, ToolKind]] = {}  # only in the output of older versions
     mcp_tool: ClassVar[str] = "mcp_"  # a pattern for the start of such a tool's name
     retry_sign: ClassVar[str | None] = None  # what the CLI logs to stderr before it waits for the service
+    retries_logins: ClassVar[bool] = False  # for minutes, as it would an outage
     reports_usage_first: ClassVar[bool] = False  # as a turn starts, not as it finishes
 
     def __init__(self, watches: Sequence[Watch] = ()) -> None:
@@ -42,6 +43,7 @@ class Account(ABC):
         self.started = False
         self.ending: Ending | None = None
         self.outage: str | None = None  # a failure of the service that the CLI is still retrying
+        self.is_hopeless = False  # it is retrying what no retry can mend
         self.reply = ""
         self.turns = 0
         self.finished_turns = 0  # those whose tools have all answered
@@ -163,6 +165,8 @@ class Account(ABC):
         )
 
     def _ending(self, finished: Finished, stdout: Path, stderr: Path) -> Ending:
+        if self.is_hopeless and self.ending and finished.cut_short:
+            return self.ending
         if finished.cut_short:  # it had not failed by then, and what it says of being ended is no failure
             outcome = "once the skill had fired" if self.activated else f"after {self.turns} turns without the skill"
             return Ending("completed", f"ended {outcome}, as the case asks only whether it fires")

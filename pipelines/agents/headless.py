@@ -27,7 +27,7 @@ from pipelines.agents.launching import (
     write,
 )
 from pipelines.agents.login import Login
-from pipelines.agents.triggering import TriggerWatch
+from pipelines.agents.triggering import Follower
 from pipelines.agents.watching import Listing
 from pipelines.errors import HarnessError, InputError
 from pipelines.sandboxes import LOGIN_FOLDER, Bubblewrap, Policy, Sandbox, Unconfined, places
@@ -220,10 +220,10 @@ class HeadlessCli(Extensible):
         return account
 
     def _work(self, attempt: Attempt, schema: Schema | None) -> AgentRun:
-        until = None
+        follower = Follower(self._new_account(attempt), attempt.stdout, lambda: self.turn_record(attempt))
+        until = follower.is_hopeless if self.account.retries_logins else None
         if attempt.trigger_only and schema is None:
-            watched = self._new_account(attempt)
-            until = TriggerWatch(watched, attempt.stdout, lambda: self.turn_record(attempt)).is_settled
+            until = follower.is_settled
         launch = self.configure(attempt, schema)
         hint = f"\n\n{ANSWER_AS_JSON}\n{Json(schema)}" if schema is not None and not self.takes_schema else ""
         with self.login.in_use(attempt):

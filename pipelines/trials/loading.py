@@ -100,7 +100,7 @@ def check_loaded(rehearsal: Rehearsal, listing: Listing, blank: Callable[[str], 
         elif not rehearsal.sends(watch):
             unsent.append(watch.label)
     if unsent:
-        yield f"The first request says nothing of {listed(unsent)}, which the agent may thus never find."
+        yield f"The first request has no text of {listed(unsent)}, so the agent may never turn to that."
 
 
 def unproved(rehearsals: list[Rehearsal]) -> Iterator[str]:

@@ -114,3 +114,39 @@ def test_a_skill_that_the_prompt_calls_up_counts_as_used(cli, prompt, home, serv
     run = run_with_skill(cli, new_attempt(prompt=prompt), put_skill(tmp_path / "tdd", "For fixes.", "BODY of it"))
     assert "BODY of it" in server.requests[0].text
     assert run.activated
+
+
+@pytest.mark.parametrize("cli", [CODEX, GEMINI, OPENCODE], ids=repr)
+def test_a_skill_counts_as_used_in_a_subagent(cli, home, server, new_attempt, tmp_path):
+    cli.log_in(home, server.url)
+    attempt, done = new_attempt(), {"text": "done"}
+    skill = attempt.scratch / cli.agent().skills_folder / "tdd"
+    finish = [{"tool": "complete_task", "input": {"result": "done"}}] * (cli is GEMINI)
+    wait = [{"tool": "wait_agent", "namespace": "collaboration", "input": {"timeout_ms": 20_000}}] * (cli is CODEX)
+    server.script = lambda text: (
+        [cli.delegate("Do a part."), *wait, done] if "Fix it." in text else [cli.activate(skill), *finish, done]
+    )
+    run = run_with_skill(cli, attempt, put_skill(tmp_path / "tdd", "For fixes.", "BODY of it"))
+    assert any("BODY of it" in request.text for request in server.requests)
+    assert (run.activated, run.first_input_tokens) == (True, 1100 + 50 * (cli is OPENCODE))
+
+
+def test_codex_opens_a_skill_from_its_folder_and_runs_the_repositorys_hooks(home, server, new_attempt, tmp_path):
+    CODEX.log_in(home, server.url)
+    attempt = new_attempt()
+    hook = {"type": "command", "command": "echo PROJECT hook"}
+    put(attempt.workspace / ".codex/hooks.json", {"hooks": {"SessionStart": [{"hooks": [hook]}]}})
+    put(attempt.workspace / ".codex/config.toml", 'developer_instructions = "PROJECT setting"\nweb_search = "live"')
+    opening = {"cmd": "cat SKILL.md", "workdir": str(attempt.scratch / "codex/skills/tdd")}
+    server.script = [{"tool": "exec_command", "input": opening}, {"text": "done"}]
+    assert run_with_skill(CODEX, attempt, put_skill(tmp_path / "tdd", "For fixes.")).activated
+    first = server.requests[0]
+    assert "PROJECT hook" in first.text and "PROJECT setting" in first.text and "web_search" not in first.tools
+
+
+@pytest.mark.parametrize(("status", "ending"), [(529, ("completed", True)), (401, ("error", False))])
+def test_claude_waits_out_an_overload_but_not_a_refused_login(status, ending, home, server, new_attempt):
+    keys = {"ANTHROPIC_BASE_URL": server.url, "ANTHROPIC_API_KEY": "dummy"}
+    server.script = lambda _: [{"status": status} if len(server.requests) < 5 else {"text": "done"}]
+    run = CLAUDE.agent(env=keys | {"CLAUDE_CODE_OVERLOADED_RETRY_BASE_DELAY_MS": "50"}).run(new_attempt())
+    assert (run.status, run.retry) == ending

@@ -11,6 +11,7 @@ from pipelines.agents.events import Json
 from pipelines.agents.pricing import Tokens
 from pipelines.agents.watching import CHARACTERS_PER_TOKEN, Listing, Watch
 
+LOGIN_ATTEMPTS = 3  # enough to refresh a token
 OWN_LIMITS = ("max_turns", "budget_exhausted", "prompt_too_long", "blocking_limit", "rapid_refill_breaker")
 
 
@@ -30,6 +31,7 @@ class ClaudeAccount(Account):
     former_tools = tool_kinds(shell="PowerShell", edit="MultiEdit", subagent="Task")
     mcp_tool = "mcp__"
     reports_usage_first = True
+    retries_logins = True
     error_code = ""
     resets = ""
     is_refused = False  # by the subscription's limit
@@ -45,6 +47,9 @@ class ClaudeAccount(Account):
                 self.take_start(event)
             case "system", "api_retry":
                 self.outage = f"{event['error']} {event['error_status']}"
+                self.is_hopeless = event["error_status"].count == 401 and event["attempt"].count >= LOGIN_ATTEMPTS
+                if self.is_hopeless:
+                    self.fail(self.outage, 401)
             case "rate_limit_event", _:
                 self.is_refused = event["rate_limit_info"]["status"].text == "rejected"
                 if 0 < (moment := event["rate_limit_info"]["resetsAt"].number) < 1e10:
