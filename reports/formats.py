@@ -1,14 +1,15 @@
 """Figures and users' text as a reader sees them."""
 
-import math
 import re
 from datetime import UTC, datetime
 
 from scorers.metrics import Metric
 from scorers.result import EffectSize, Estimate, Interval
-from scorers.wording import counted
+from scorers.wording import NOT_MEASURED as NOT_MEASURED
+from scorers.wording import counted, times
+from scorers.wording import money as money
+from scorers.wording import number as number
 
-NOT_MEASURED = "–"
 _EFFECT_SIZE_NAMES = {"cohen_h": "Cohen’s h", "hedges_g": "Hedges’ g"}
 
 # Control characters but tab and newline, those that reorder text, and halves of surrogate pairs.
@@ -29,18 +30,6 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def number(value: float, digits: int = 3) -> str:
-    """At least `digits` significant digits, so that what is not zero never reads as zero."""
-    size = abs(value)
-    if not 1e-5 <= size < 1e12:
-        text = f"{size:.{digits}g}"
-    else:
-        decimals = max(0, digits - 1 - math.floor(math.log10(size)))
-        text = f"{size:,.{decimals}f}"
-        text = text.rstrip("0").rstrip(".") if decimals else text
-    return "−" + text if value < 0 else text
-
-
 def percent(rate: float | None) -> str:
     """Only all and none read as 100% and 0%."""
     if rate is None:
@@ -53,14 +42,6 @@ def percent(rate: float | None) -> str:
 
 def level(ci_level: float) -> str:
     return number(ci_level * 100) + "%"
-
-
-def money(usd: float | None) -> str:
-    if usd is None:
-        return NOT_MEASURED
-    size = abs(usd)
-    text = f"{size:,.2f}" if size >= 0.0995 or size == 0 else number(size, 2).ljust(4, "0")
-    return f"{'−' if usd < 0 else ''}${text}"
 
 
 def duration(seconds: float) -> str:
@@ -107,6 +88,11 @@ def amount(metric: Metric, value: float | None) -> str:
 def hundredths(share: float) -> str:
     """A signed share as points or percent, with no unit."""
     return ("+" if share > 0 else "") + number(round(share * 100, 9), 2)
+
+
+def relative(metric: Metric, share: float) -> str:
+    """A signed change as a share of the baseline."""
+    return times(metric, share) or hundredths(share) + "%"
 
 
 def change(metric: Metric, effect: float | None, *, unit: str = " pts") -> str:

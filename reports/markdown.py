@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from reports import formats, tables, wording
+from reports import formats, ranking, tables, wording
 from scorers.result import Comparison, Result, SweepResult
 
 LEDGER_HEADER = """# Experiments
@@ -28,9 +28,9 @@ def escape(text: str) -> str:
     return _REFERENCE.sub("\\g<0>\u2060", _BLOCK_START.sub(r"\1\\", escaped))
 
 
-def _command(label: str, command: str) -> str:
+def _command(label: str, command: str, price: str | None) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", command))])
-    return f"{label}:\n\n{fence}sh\n{formats.printable(command)}\n{fence}"
+    return f"{label}:\n\n{fence}sh\n{formats.printable(command)}\n{fence}" + (f"\n\n{escape(price)}" if price else "")
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -54,7 +54,7 @@ def _banners(banners: list[wording.Banner]) -> Iterable[str]:
     for banner in banners:
         yield f"> **{banner.kind.capitalize()}.** {escape(banner.text)}"
         if banner.resume:
-            yield _command(wording.COMMAND_LABELS["resume"], banner.resume)
+            yield _command(wording.COMMAND_LABELS["resume"], banner.resume, banner.price)
 
 
 def _comparison(result: Result, comparison: Comparison) -> Iterable[str]:
@@ -68,6 +68,12 @@ def _comparison(result: Result, comparison: Comparison) -> Iterable[str]:
     yield _bullets(map(_note, wording.notes(result, comparison)))
 
 
+def _ranking(subject: Result | SweepResult) -> Iterable[str]:
+    if found := ranking.standings(subject):
+        yield f"### {escape(found.headline)}"
+        yield from (_table(found.table), escape(found.explanation), _bullets(map(escape, found.caveats)))
+
+
 def _document(blocks: Iterable[str]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -77,19 +83,20 @@ def summary(result: Result) -> str:
     blocks = [f"## leverlab: {escape(result.name)}", *_banners(wording.banners(result))]
     if result.hypothesis:
         blocks.append(_note(wording.Note("Hypothesis", result.hypothesis)))
-    for comparison in result.comparisons:
+    blocks += [*map(_note, filter(None, [wording.question(result)])), *_ranking(result)]
+    for comparison in tables.in_order(result):
         blocks += _comparison(result, comparison)
     if result.cautions:
         blocks += ["### Cautions", _bullets(map(escape, result.cautions))]
     for kind in ("settle", "repeat"):
         if kind in result.commands:
-            blocks.append(_command(wording.COMMAND_LABELS[kind], result.commands[kind]))
+            blocks.append(_command(wording.COMMAND_LABELS[kind], result.commands[kind], wording.price(result, kind)))
     return _document([*blocks, escape(f"Experiment {result.id} · lever {result.lever} · {wording.size(result)}")])
 
 
 def sweep_summary(sweep: SweepResult) -> str:
-    banners = _banners(wording.sweep_banners(sweep))
-    return _document([f"## leverlab sweep {escape(sweep.id)}", *banners, _table(tables.sweep_table(sweep))])
+    opening = [*_banners(wording.sweep_banners(sweep)), *_ranking(sweep), escape(sweep.unranked or "")]
+    return _document([f"## leverlab sweep {escape(sweep.id)}", *opening, _table(tables.sweep_table(sweep))])
 
 
 def ledger_rows(result: Result) -> str:

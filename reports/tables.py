@@ -85,11 +85,24 @@ def primary_effect(comparison: Comparison) -> str:
     return "not measured" if primary.effect is None else effect_text(primary.metric, primary.effect, primary.ci)
 
 
+def levels(comparison: Comparison) -> str:
+    """Where the two arms stand, without which a large gain from a low start looks best."""
+    primary = comparison.primary_effect
+    return " → ".join(formats.amount(primary.metric, level) for level in (primary.baseline, primary.candidate))
+
+
+def in_order(result: Result) -> list[Comparison]:
+    """By rank, where there is one."""
+    places = {arm.name: place for place, arm in enumerate(result.ranking.arms)} if result.ranking else {}
+    return sorted(result.comparisons, key=lambda comparison: places.get(comparison.candidate, 0))
+
+
 def sweep_table(sweep: SweepResult) -> Table:
     rows = [
         [
             wording.job_name(job.overrides, job.result),
             wording.versus(comparison),
+            levels(comparison),
             primary_effect(comparison),
             ", ".join([comparison.verdict, *wording.flags(job.result)]),
             comparison.decision,
@@ -97,4 +110,4 @@ def sweep_table(sweep: SweepResult) -> Table:
         for job in sweep.jobs
         for comparison in job.result.comparisons
     ]
-    return Table(["Experiment", "Arms", "Difference", "Verdict", "Decision"], rows, first_figure=5)
+    return Table(["Experiment", "Arms", "From → to", "Difference", "Verdict", "Decision"], rows, first_figure=6)

@@ -6,6 +6,7 @@ from reports import formats, judging
 from scorers.metrics import PASSED, Metric
 from scorers.result import ArmSummary, Comparison, Finding, Interval, Result, SweepResult
 from scorers.wording import counted, listed
+from scorers.wording import size as margin_size
 
 SIMULATED = "A script stood in for the agent. The figures show how leverlab works, and say nothing of any real agent."
 COMMAND_LABELS = {"resume": "Finish it with", "settle": "To settle it", "repeat": "Repeat it with"}
@@ -13,6 +14,7 @@ _CLAIMS = {
     "better": "{candidate} did better than {baseline}",
     "worse": "{candidate} did worse than {baseline}",
     "equivalent": "{candidate} did about as well as {baseline}",
+    "no_worse": "{candidate} held up against {baseline}, within the margin",
     "inconclusive": "This run cannot tell {candidate} from {baseline}",
     "suggestive": "{candidate} against {baseline} is only suggestive",
 }
@@ -24,6 +26,7 @@ class Banner(NamedTuple):
     kind: Literal["simulated", "regraded", "confounded", "incomplete"]
     text: str
     resume: str | None = None
+    price: str | None = None  # of that command
 
 
 class Note(NamedTuple):
@@ -57,7 +60,7 @@ def banners(result: Result) -> list[Banner]:
         found.append(Banner("confounded", sentences(*bundled, "The result is at most suggestive")))
     if not result.complete:
         text = sentences(result.stopped, "Some trials are missing, so the figures may still change")
-        found.append(Banner("incomplete", text, result.commands.get("resume")))
+        found.append(Banner("incomplete", text, result.commands.get("resume"), price(result, "resume")))
     return found
 
 
@@ -74,10 +77,28 @@ def sweep_banners(sweep: SweepResult) -> list[Banner]:
             found.append(Banner("regraded", f"{job_name(job.overrides, job.result)}: {_after_the_fact(job.result)}"))
         if not job.result.complete:
             text = sentences(f"{job_name(job.overrides, job.result)} did not finish", job.result.stopped)
-            found.append(Banner("incomplete", text, job.result.commands.get("resume")))
+            found.append(Banner("incomplete", text, job.result.commands.get("resume"), price(job.result, "resume")))
     if sweep.planned > len(sweep.jobs):
         found.append(Banner("incomplete", f"Only {len(sweep.jobs)} of its {sweep.planned} experiments began."))
     return found
+
+
+def price(result: Result, command: str) -> str | None:
+    """What one of `result.commands` would take."""
+    if not (found := result.prices.get(command)):
+        return None
+    trials = "at most " * found.at_most + counted(found.trials, "more trial" if command == "resume" else "trial")
+    usd = f", for about {formats.money(found.usd)}{' of simulated spend' * result.simulated}" if found.usd else ""
+    return f"That is {trials}{usd}."
+
+
+def question(result: Result) -> Note | None:
+    """What was asked, where that is not the usual."""
+    if result.goal != "cheaper":
+        return None
+    metric = result.comparisons[0].metric
+    loss = f"{formats.metric_name(metric)} worse by no more than {margin_size(metric, result.margin)}"
+    return Note("Goal", f"clearly cheaper, with the {loss}. Each end of an interval is a one-sided limit.")
 
 
 def job_name(overrides: list[str], result: Result) -> str:
@@ -107,7 +128,12 @@ def versus(comparison: Comparison) -> str:
 
 
 def claim(comparison: Comparison) -> str:
-    return _CLAIMS[comparison.verdict].format(candidate=comparison.candidate, baseline=comparison.baseline)
+    text = _CLAIMS[comparison.verdict]
+    if comparison.verdict == "no_worse" and comparison.decision == "KEEP":
+        text = "{candidate} is cheaper than {baseline}, and within the margin of it"
+    elif comparison.verdict == "inconclusive" and comparison.has("blind"):
+        text = "This run does not show how {candidate} compares with {baseline}"
+    return text.format(candidate=comparison.candidate, baseline=comparison.baseline)
 
 
 def _interval(comparison: Comparison, metric: Metric, ci: Interval | None) -> str:
@@ -138,9 +164,9 @@ def headline(result: Result, comparison: Comparison) -> str:
     difference = formats.change(metric, primary.effect, unit=" percentage points")
     relative = ""
     if primary.relative is not None and not metric.is_absolute:
-        relative = f", or {formats.hundredths(primary.relative)}%"
+        relative = f", or {formats.relative(metric, primary.relative)}"
         if primary.relative_ci:
-            relative += f" ({' to '.join(formats.hundredths(end) + '%' for end in primary.relative_ci)})"
+            relative += f" ({' to '.join(formats.relative(metric, end) for end in primary.relative_ci)})"
     return f"{scope}, {levels}: a difference of {difference} ({_interval(comparison, metric, primary.ci)}){relative}."
 
 

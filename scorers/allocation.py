@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scorers.design import Design
+from scorers.design import ALPHA, Design
+from scorers.metrics import COST, PASSED
 from scorers.stats.cells import Flags
-from scorers.stats.stopping import standing
-from scorers.tally import BASELINE, Tally
+from scorers.stats.means import RARE
+from scorers.stats.stopping import Standing, standing
+from scorers.tally import BASELINE, Contrast, Tally
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -40,8 +42,22 @@ def owed(tally: Tally) -> Flags:
     return wanted
 
 
+def standing_of(tally: Tally, candidate: int, contrast: Contrast) -> Standing:
+    others = tally.contrast(COST, candidate), tally.pass_contrast(candidate)
+    cost, passed = ((other.pair, other.level) if other else None for other in others)
+    return standing(tally.design, contrast.pair, contrast.level, cost, passed)
+
+
+def deciding_metrics(design: Design) -> list[str]:
+    """All that `next_round` reads of a trial."""
+    return list(dict.fromkeys([design.primary, PASSED.name, COST.name]))
+
+
 def _settled(tally: Tally, candidate: int) -> bool:
     contrast = tally.contrast(tally.design.metric, candidate)
     if contrast is None or not tally.count()[[BASELINE, candidate]].all():
         return False
-    return bool(standing(tally.design, contrast.pair, contrast.level).settled)
+    # Code that has not varied in this many trials is unlikely to, and its result would be the same at any k.
+    if contrast.deterministic and (1 - RARE) ** tally.rows(candidate).sum() < ALPHA:
+        return True
+    return bool(standing_of(tally, candidate, contrast).settled)

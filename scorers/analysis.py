@@ -9,6 +9,7 @@ from scorers.arms import cost_per_pass_ratio, summarise_arm
 from scorers.cautions import cautions
 from scorers.design import Design
 from scorers.judging import judge_result
+from scorers.ranking import rank_experiment
 from scorers.result import Analysis, Comparison
 from scorers.tally import Tally
 from scorers.trial import Judgement
@@ -24,13 +25,15 @@ def analyze(design: Design, trials: "DataFrame", judgements: Sequence[Judgement]
     tally = Tally(design, trials, judgements)
     complete = bool(tally.scored.all() and not owed(tally).any())
     comparisons = [_compare(tally, candidate, complete) for candidate in range(1, len(design.arms))]
+    arms = [summarise_arm(tally, arm) for arm in range(len(design.arms))]
     return Analysis(
         complete=complete,
         traits=design.traits,
         confounds=list(dict.fromkeys(confound for comparison in comparisons for confound in comparison.confounds)),
         cautions=cautions(tally),
-        arms=[summarise_arm(tally, arm) for arm in range(len(design.arms))],
+        arms=arms,
         comparisons=comparisons,
+        ranking=rank_experiment(tally, arms, comparisons),
     )
 
 

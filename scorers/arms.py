@@ -57,6 +57,8 @@ def summarise_arm(tally: Tally, arm: int) -> ArmSummary:
 def per_pass(tally: Tally, metric: str, arm: int, alpha: float = ALPHA) -> Estimate | None:
     """All that the arm spent, failures included, for each pass; the interval is the delta method's on its logarithm."""
     spent, passed = tally.numbers(metric), tally.numbers("passed")
+    if len(known := _measured(tally, metric, arm)):  # to leave out failures with no figure would make them free
+        spent = np.where(np.isnan(spent), _mean(known) or 0, spent)
     unknown = np.where(np.isnan(spent + passed), np.nan, 0)
     spending, passes = _arm_cells(tally, spent + unknown, arm), _arm_cells(tally, passed + unknown, arm)
     if not len(passes.n) or passes.average == 0:

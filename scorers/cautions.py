@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from scorers.metrics import JUDGE
+from scorers import crashes
+from scorers.metrics import COST, JUDGE
 from scorers.stats.cells import Flags
 from scorers.tally import BASELINE, Tally
 from scorers.usage import loading_cautions
@@ -31,10 +32,14 @@ def cautions(tally: Tally) -> list[str]:
             )
     if design.traits.calls_code and len(design.cases) < FEW_CASES:
         found.append(f"With {counted(len(design.cases), 'case')}, fewer than {FEW_CASES}, much goes untested.")
-    if (tally.numbers("passed") == 0).any() and not (tally.numbers("passed") > 0).any():
+    crashing = any(crashes.is_broken(tally, arm) for arm in range(len(design.arms)))
+    if (tally.numbers("passed") == 0).any() and not (tally.numbers("passed") > 0).any() and not crashing:
         found.append(
             f"No trial passed in any arm. Check that the cases can be solved and that the {deciders(tally)} can pass."
         )
+    unpriced = int((tally.scored & np.isnan(tally.numbers(COST.name))).sum())
+    if design.metric != COST and 0 < unpriced < tally.scored.sum():
+        found.append(f"The cost is not known for {counted(unpriced, 'trial')}, so the cost figures rest on the others.")
     if (tally.numbers("cost_estimated") == 1).any():
         found.append("Costs are estimated from token counts and list prices; the CLI did not report them.")
     return list(dict.fromkeys(found))

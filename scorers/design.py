@@ -15,6 +15,7 @@ from scorers.metrics import JUDGE, METRICS, VALUE, Metric
 
 ALPHA = 0.05
 MAX_TRIALS = 200_000
+GOALS = ("better", "cheaper")
 
 
 class Traits(Struct, frozen=True, omit_defaults=True):
@@ -69,6 +70,12 @@ class Design:
             raise ValueError(
                 f"margin is {self.margin!r}, but {self.primary} is a {self.metric.kind}. Write 10 points as 0.1."
             )
+        if not isinstance(self.pass_margin, Real) or not 0 < self.pass_margin < 1:
+            raise ValueError(f"pass_margin is {self.pass_margin!r}. Set it between 0 and 1: 10 points is 0.1.")
+        if self.goal not in GOALS:
+            raise ValueError(f"goal is {self.goal!r}. Choose better or cheaper.")
+        if self.seeks_saving and self.traits.calls_code:
+            raise ValueError("goal is 'cheaper', but code has no cost. To ask if it is faster, set primary=seconds.")
         if self.metric == JUDGE and self.stop != "fixed":
             raise ValueError("stop is 'early', but the judge answers only after the last trial. Set it to fixed.")
         if self.metric == JUDGE and self.margin >= 0.5:
@@ -83,8 +90,16 @@ class Design:
         return [self.baseline, *self.candidates]
 
     @property
+    def seeks_saving(self) -> bool:
+        return self.goal == "cheaper"
+
+    @property
     def alpha(self) -> float:
-        """The error rate allowed to each comparison."""
+        """How often each comparison's interval may miss. `no_worse` rests on one end of it, so on half of this."""
+        return self.two_sided_alpha * (2 if self.seeks_saving else 1)
+
+    @property
+    def two_sided_alpha(self) -> float:
         return ALPHA / len(self.candidates)
 
     @cached_property

@@ -1,18 +1,21 @@
 """Findings that keep a candidate from KEEP, whatever its verdict."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import stats
 
+from scorers import crashes, missing
+from scorers.blindness import why_passing_is_free
 from scorers.cautions import rows_with
 from scorers.effects import holm
-from scorers.metrics import JUDGE, PASSED
+from scorers.metrics import PASSED
 from scorers.result import Comparison, Finding
 from scorers.stats.cells import Flags, Floats
 from scorers.stats.choice import mean_difference, score_test
 from scorers.tally import BASELINE, Contrast, Tally
-from scorers.wording import counted, listed, size
+from scorers.wording import counted, hundredths, listed, size
 
 MOST_COST_PER_PASS = 2.0
 
@@ -29,7 +32,8 @@ def regressed_cases(tally: Tally, candidate: int) -> Flags:
     for metric in {design.metric, PASSED}:
         if contrast := tally.contrast(metric, candidate):
             worse = contrast.pair.differences * metric.sign < 0
-            regressed[contrast.cases] |= worse & (holm(_case_p(contrast, worse)) < contrast.level.alpha)
+            alpha = replace(contrast.level, overall=design.two_sided_alpha).alpha
+            regressed[contrast.cases] |= worse & (holm(_case_p(contrast, worse)) < alpha)
     return regressed
 
 
@@ -44,14 +48,9 @@ def tripped(
             else "is clearly worse"
         )
         yield Finding("case_worse", f"The candidate {fault} on {counted(len(names), 'case')}: {listed(names)}.")
-    passed = comparison.metrics.get(PASSED.name)
-    if design.metric != PASSED and passed and passed.ci and passed.ci[0] < -design.margin:
-        yield Finding(
-            "pass_rate_lower",
-            f"The pass rate may be lower by as much as {size(PASSED, passed.ci[0])}, which is more than the margin."
-            + ("" if design.metric.is_absolute else " An arm can look cheap by giving up."),
-        )
-    yield from _uneven_missing(tally, candidate)
+    yield from _pass_rate(tally, candidate, comparison)
+    yield from crashes.findings(tally, candidate)
+    yield from missing.findings(tally, candidate)
     for metric in design.metrics.values():
         effect = comparison.metrics.get(metric.name) if metric.guards else None
         if effect and effect.effect and effect.ci and all(metric.sign * end < 0 for end in effect.ci):
@@ -82,16 +81,17 @@ def _case_p(contrast: Contrast, worse: Flags) -> Floats:
     return np.fmin(p, 1)
 
 
-def _uneven_missing(tally: Tally, candidate: int) -> list[Finding]:
-    """Scored trials with no primary value. Any gap between the arms counts, as the lost ones may be the worst."""
-    design = tally.design
-    if design.metric == JUDGE:  # an answer is lost to both arms at once
-        return []
-    due = tally.scored & tally.expects(design.primary)
-    lacking = tally.count(due & np.isnan(tally.numbers(design.primary))).sum(1)
-    scored = tally.count(due).sum(1)
-    if lacking[BASELINE] * scored[candidate] == lacking[candidate] * scored[BASELINE]:
-        return []
-    shares = [f"{lacking[arm]} of {scored[arm]} trials of {design.arms[arm]}" for arm in (BASELINE, candidate)]
-    text = f"The {design.metric.label} is missing more often in one arm: in {shares[0]} and {shares[1]}."
-    return [Finding("missing_unevenly", text)]
+def _pass_rate(tally: Tally, candidate: int, comparison: Comparison) -> Iterator[Finding]:
+    design, passed = tally.design, comparison.metrics.get(PASSED.name)
+    giving_up = "" if design.metric.is_absolute else " An arm can look cheap by giving up."
+    if passed and passed.ci and passed.ci[0] <= -design.pass_margin and tally.pass_contrast(candidate):
+        yield Finding(
+            "pass_rate_lower",
+            f"The pass rate may be lower by as much as {size(PASSED, passed.ci[0])}, "
+            f"which is more than the pass_margin of {hundredths(design.pass_margin)}.{giving_up}",
+        )
+    elif passed and passed.baseline and passed.candidate == 0 and not design.metric.is_absolute:
+        yield Finding("nothing_passed", f"No trial of the candidate passed.{giving_up}")
+    passes = tally.pass_contrast(candidate) if design.metric.is_spend else None
+    if passes and (free := why_passing_is_free(tally, passes)):
+        yield Finding("unsound_case", free + giving_up)

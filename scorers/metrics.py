@@ -29,6 +29,11 @@ class Metric(Struct, frozen=True, omit_defaults=True):
         return self.kind in ("rate", "share")
 
     @property
+    def is_spend(self) -> bool:
+        """It is lowest for an arm that gives up at once."""
+        return self.kind in ("count", "amount")
+
+    @property
     def lower_is_better(self) -> bool:
         return self.direction == "lower"
 

@@ -1,20 +1,23 @@
 """What a design can detect, found by simulating the real decision rule.
 
 An `effect` is an improvement: in points for a rate or a share (0.1 is 10 points), and otherwise relative (0.1 is 10%).
+With `goal="cheaper"`, the usual question is about an effect of 0: a candidate that is as good, and saves.
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 from scipy.special import ndtri
 
 from scorers.design import Design
-from scorers.metrics import JUDGE
+from scorers.metrics import COST, JUDGE
 from scorers.stats.cells import Floats, last_true
 from scorers.stats.shares import EVEN
 from scorers.stats.simulation import Truth, simulate
+from scorers.stats.stopping import two_sided
 
 LIKELY = 0.8
 MOST_K = 10_000
@@ -28,6 +31,9 @@ class Assumptions:
     means: Sequence[float] = (0.5,)  # the baseline's true mean on each case, or on a sample of like cases
     sigma: float = 0.5  # for a metric that is not absolute: the standard deviation of its logarithm within a case
     all_or_nothing: float = 0.5  # for `score`: its variance within a case, over that of a yes or no with the same mean
+    saving: float = 0.3  # with `goal="cheaper"`: the share of the cost that the candidate really saves
+    cost_sigma: float = 0.5  # likewise: the standard deviation of the cost's logarithm within a case
+    pass_rates: Sequence[float] | None = None  # of both arms, where `pass_margin` is to be allowed for
 
 
 USUAL = Assumptions()
@@ -40,6 +46,9 @@ class Power:
     better: float  # the chance of that verdict, for each candidate
     equivalent: float
     trials: float  # expected, in all arms together
+    no_worse: float = 0.0  # with `goal="cheaper"`: the chance of that verdict, or of `better`
+    kept: float = 0.0  # the chance that the primary metric, the cost and the pass rate all allow KEEP
+    margin: float = 0.1
 
 
 def power(design: Design, effect: float, assumed: Assumptions = USUAL, runs: int = RUNS) -> Power:
@@ -50,33 +59,53 @@ def power(design: Design, effect: float, assumed: Assumptions = USUAL, runs: int
     if cases * rounds > MOST_COLUMNS * MOST_ROUNDS:
         cases, rounds = min(cases, MOST_COLUMNS), min(rounds, MOST_ROUNDS)
     per_round = measured * design.k / (cases * rounds)
-    baseline = np.quantile(_means(design, assumed), (np.arange(cases) + 0.5) / cases, method="inverted_cdf")
-    truth = Truth(baseline, _improved(design, baseline, effect), (assumed.sigma, assumed.sigma), assumed.all_or_nothing)
-    sign = design.metric.sign
-    better, equivalent, ended = 0, 0, np.zeros(rounds + 1)
+    truth = _truth(design, effect, assumed, cases)
+    counts, ended = np.zeros(4), np.zeros(rounds + 1)
     for ending in simulate(replace(design, k=rounds), truth, runs, per_round=per_round):
-        better += int((ending.different & (sign * ending.pair.effect > 0)).sum())
-        equivalent += int(ending.within_margin.sum())
-        ended[ending.rounds] += len(ending.different) / runs
+        gains = ending.different & (design.metric.sign * ending.pair.effect > 0)
+        if design.seeks_saving:
+            gains[gains] = two_sided(design, design.metric, ending.pair[gains], ending.level).different
+            counts += np.sum([gains, 0 * gains, ending.no_worse, ending.kept], axis=1)
+        else:
+            counts += np.sum([gains, ending.within_margin, 0 * gains, gains & ending.kept], axis=1)
+        ended[ending.rounds] += len(gains) / runs
+    better, equivalent, no_worse, kept = (counts / runs).tolist()
     done, candidates = np.cumsum(ended)[:-1], len(design.candidates)
     rounds_run = candidates * (1 - done).sum() + (1 - done**candidates).sum()  # the baseline runs until the last ends
     trials = rounds_run * cases * per_round * (len(design.cases) / measured)  # every case is run, measured or not
-    return Power(effect, design.k, better / runs, equivalent / runs, float(trials))
+    return Power(effect, design.k, better, equivalent, float(trials), no_worse, kept, design.margin)
 
 
 def detectable(design: Design, assumed: Assumptions = USUAL) -> Power | None:
-    """The smallest effect, in whole percent, that is likely to be found; None if not even the largest is."""
-    most = math.floor(100 * headroom(design, assumed) + 1e-9)
+    """The smallest effect, in whole percent, that is likely to be found; None if not even the largest is.
+
+    With `goal="cheaper"`, it is the smallest margin at which a candidate that is as good is likely to be kept.
+    """
     guess = 100 * _effect_for_one_trial(design, assumed) / math.sqrt(len(design.cases_with(design.primary)) * design.k)
-    return _least(design, lambda percent, runs: power(design, percent / 100, assumed, runs), guess, most, growth=1)
+
+    def outlook(percent: int, runs: int) -> Power:
+        if design.seeks_saving:
+            return power(replace(design, margin=percent / 100), 0, assumed, runs)
+        return power(design, percent / 100, assumed, runs)
+
+    room = _room_to_fall(design, assumed) - 0.01 if design.seeks_saving else headroom(design, assumed)
+    return _least(design, outlook, guess, math.floor(100 * room + 1e-9), growth=1, to_keep=design.seeks_saving)
 
 
-def needed(design: Design, effect: float, assumed: Assumptions = USUAL) -> Power | None:
-    """About the least k that is likely to find the effect; None past `MOST_K`, or if there is no room for it."""
-    if effect > headroom(design, assumed) + 1e-9:
+def needed(design: Design, effect: float, assumed: Assumptions = USUAL, *, to_keep: bool = False) -> Power | None:
+    """About the least k that is likely to find the effect; None past `MOST_K`, or if there is no room for it.
+
+    With `to_keep` or `goal="cheaper"`, the cost and the pass rate must be likely to allow KEEP as well.
+    """
+    distance = effect + design.margin * design.seeks_saving
+    if effect > headroom(design, assumed) + 1e-9 or distance <= 0:
         return None
-    guess = (_effect_for_one_trial(design, assumed) / effect) ** 2 / len(design.cases_with(design.primary))
-    return _least(design, lambda k, runs: power(replace(design, k=k), effect, assumed, runs), guess, MOST_K, growth=2)
+    guess = (_effect_for_one_trial(design, assumed) / distance) ** 2 / len(design.cases_with(design.primary))
+
+    def outlook(k: int, runs: int) -> Power:
+        return power(replace(design, k=k), effect, assumed, runs)
+
+    return _least(design, outlook, guess, MOST_K, growth=2, to_keep=to_keep or design.seeks_saving)
 
 
 def headroom(design: Design, assumed: Assumptions) -> float:
@@ -86,12 +115,34 @@ def headroom(design: Design, assumed: Assumptions) -> float:
     return 0.99 if design.metric.lower_is_better else 10.0
 
 
+def _room_to_fall(design: Design, assumed: Assumptions) -> float:
+    return float(_means(design, assumed).mean()) if design.metric.is_absolute else 1.0
+
+
+def _truth(design: Design, effect: float, assumed: Assumptions, cases: int) -> Truth:
+    def sample(means: Floats) -> Floats:
+        return np.quantile(means, (np.arange(cases) + 0.5) / cases, method="inverted_cdf")
+
+    baseline, cost, passed = sample(_means(design, assumed)), None, None
+    if design.seeks_saving and design.metric == COST:
+        effect = effect or assumed.saving
+    elif design.seeks_saving:
+        cost = Truth(np.ones(cases), np.full(cases, 1 - assumed.saving), (assumed.cost_sigma, assumed.cost_sigma))
+    if assumed.pass_rates:
+        rates = sample(np.asarray(assumed.pass_rates, float))
+        passed = Truth(rates, rates)
+    candidate = _improved(design, baseline, effect)
+    return Truth(baseline, candidate, (assumed.sigma, assumed.sigma), assumed.all_or_nothing, cost=cost, passed=passed)
+
+
 def _means(design: Design, assumed: Assumptions) -> Floats:
     return np.asarray([EVEN] if design.metric == JUDGE else assumed.means, float)
 
 
 def _improved(design: Design, baseline: Floats, effect: float) -> Floats:
-    """A rate or a share rises alike on every case, as far as each has room."""
+    """A rate or a share moves alike on every case, as far as each has room."""
+    if design.metric.is_absolute and effect < 0:
+        return 1 - _improved(design, 1 - baseline, -effect)
     if design.metric.is_absolute:
         rise = last_true(lambda rise: np.asarray(np.minimum(rise, 1 - baseline).mean() <= effect), 0, 1)
         return np.minimum(baseline + rise, 1)
@@ -110,18 +161,22 @@ def _effect_for_one_trial(design: Design, assumed: Assumptions) -> float:
     return float(for_looks * (ndtri(LIKELY) - ndtri(design.alpha / 2)) * math.sqrt(2 * max(variance, 1e-6)))
 
 
-def _least(design: Design, outlook: Callable[[int, int], Power], guess: float, most: int, growth: int) -> Power | None:
+def _least(
+    design: Design, outlook: Callable[[int, int], Power], guess: float, most: int, growth: int, to_keep: bool
+) -> Power | None:
     """Search whole numbers up to `most`, whose `growth`-th root is about proportional to the test statistic."""
-    critical = -ndtri(design.alpha / 2)
+    if most < 1:
+        return None
+    critical, success = -ndtri(design.alpha / 2), attrgetter("kept" if to_keep else "better")
     at = min(max(1, math.ceil(guess)), most)
     for _ in range(3):
-        chance = min(max(outlook(at, SEARCH_RUNS).better, 0.2), 0.99)
+        chance = min(max(success(outlook(at, SEARCH_RUNS)), 0.2), 0.99)
         factor = ((critical + ndtri(LIKELY)) / (critical + ndtri(chance))) ** growth
         tried, at = at, min(max(1, round(at * factor)), most)
         if abs(at - tried) <= tried * 0.03:
             break
     step = 0.03
-    while (found := outlook(at, RUNS)).better < LIKELY:
+    while success(found := outlook(at, RUNS)) < LIKELY:
         if at >= most:
             return None
         at, step = min(max(at + 1, round(at * (1 + growth * step))), most), 2 * step

@@ -9,7 +9,7 @@ from scorers.design import Design, Traits
 from scorers.metrics import Metric
 from scorers.trial import Judgement
 
-Verdict = Literal["better", "worse", "equivalent", "inconclusive", "suggestive"]
+Verdict = Literal["better", "worse", "equivalent", "no_worse", "inconclusive", "suggestive"]
 Decision = Literal["KEEP", "REVERT", "REVIEW"]
 Interval = tuple[float, float]
 ReasonKind = Literal[
@@ -21,6 +21,7 @@ ReasonKind = Literal[
     "stopped_early",
     "confounded",
     "cost",
+    "too_easy",
     "guarded",
     "other_reason",
 ]
@@ -28,6 +29,9 @@ GuardKind = Literal[
     "case_worse",
     "pass_rate_lower",
     "missing_unevenly",
+    "missing",
+    "crashed",
+    "nothing_passed",
     "metric_worse",
     "cost_doubled",
     "unsound_case",
@@ -142,7 +146,7 @@ class Comparison(Record, kw_only=True):
     cost_per_pass_ratio: Estimate | None = None
     added_tokens: int | None = None  # to the first request, and so to every one, by the provider's count
     added_tokens_estimate: int | None = None  # the same, from the length of the requests before the run
-    next_k: int | None = None  # the k of a fresh experiment that would be likely to settle an inconclusive one
+    next_k: int | None = None  # the k of a fresh experiment that would be likely to settle what this one left open
     per_protocol: PerProtocol | None = None
     judge: JudgeResult | None = None
 
@@ -154,6 +158,9 @@ class Comparison(Record, kw_only=True):
     def metric(self) -> Metric:
         """The primary one."""
         return self.primary_effect.metric
+
+    def has(self, kind: ReasonKind | GuardKind) -> bool:
+        return any(finding.kind == kind for finding in self.findings)
 
     def note(self, *findings: Finding) -> None:
         for finding in findings:
@@ -212,6 +219,29 @@ class ArmSummary(Record, kw_only=True):
     models: list[str] = []
 
 
+class RankedArm(Record, kw_only=True):
+    """An arm's place on the primary metric. In a sweep, its name starts with its job's overrides."""
+
+    name: str
+    arm: str  # as its own experiment names it
+    experiment: str | None = None  # in a sweep
+    value: float | None  # the mean over the cases that every ranked arm has
+    pass_rate: Estimate | None = None
+    cost_per_pass: Estimate | None = None
+    caveat: str | None = None  # why its value cannot be taken as it stands
+
+
+class Ranking(Record, kw_only=True):
+    """The arms from the best value to the worst. Only `best` is a finding: the order within it may be chance."""
+
+    metric: Metric
+    arms: list[RankedArm]
+    best: list[str]  # the arms that cannot be ruled out as the best
+    cases: int
+    level: float  # how often `best` holds the true best, at least
+    suggestive: bool = False  # the arms differ in more than one thing
+
+
 class Analysis(Record, kw_only=True):
     """All that follows from a design and its trials alone."""
 
@@ -221,6 +251,7 @@ class Analysis(Record, kw_only=True):
     arms: list[ArmSummary]
     comparisons: list[Comparison]
     traits: Traits = Traits()  # the lever's
+    ranking: Ranking | None = None  # with several candidates
 
 
 class CaseSummary(Record, kw_only=True):
@@ -268,6 +299,14 @@ class Manifest(Record, kw_only=True, omit_defaults=True):
     design: Design | None = None  # likewise only for trials made elsewhere, which have no spec
 
 
+class Price(Record, kw_only=True):
+    """What a suggested command would take, at this run's mean cost for a trial."""
+
+    trials: int
+    usd: float | None
+    at_most: bool = False  # it may stop early
+
+
 class Result(Analysis, kw_only=True):
     """One experiment. `lever` is "table" for trials that were made elsewhere."""
 
@@ -281,6 +320,8 @@ class Result(Analysis, kw_only=True):
     k: int
     stop: str
     margin: float
+    goal: str = "better"
+    pass_margin: float | None = None
     hypothesis: str | None = None
     sweep_id: str | None = None
     regraded_from: str | None = None  # the experiment whose submissions these are, scored again after the fact
@@ -293,6 +334,7 @@ class Result(Analysis, kw_only=True):
     graders: list[GraderSummary] = []
     judgements: list[Judgement] = []
     commands: dict[str, str] = {}  # those that apply of "repeat", "resume" and "settle"
+    prices: dict[str, Price] = {}  # of those commands
     manifest: Manifest = msgspec.field(default_factory=Manifest)
 
     def is_any_of(self, words: tuple[str, ...]) -> bool:
@@ -320,6 +362,8 @@ class SweepResult(Record, kw_only=True):
     report: str
     jobs: list[SweepJob]
     planned: int = 0  # jobs; an interruption leaves the later ones unstarted
+    ranking: Ranking | None = None  # of all jobs' arms
+    unranked: str | None = None  # why there is none
 
 
 def json_schema() -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scorers.design import Design
-from scorers.metrics import JUDGE, SCORE, TRIGGERED, Metric
+from scorers.metrics import JUDGE, PASSED, SCORE, TRIGGERED, Metric
 from scorers.stats.cells import Cells, Flags, Floats, Pair, summarise
 from scorers.stats.shares import against_even
 from scorers.stats.stopping import Level
@@ -90,6 +90,13 @@ class Tally:
             return None
         return Contrast(self.design, metric, shared, Pair(cells[BASELINE, shared], cells[candidate, shared]))
 
+    def pass_contrast(self, candidate: int) -> "Contrast | None":
+        """The pass rates, where `pass_margin` applies. It does not to code that never varies and loses no case."""
+        contrast = None if self.design.metric == PASSED else self.contrast(PASSED, candidate)
+        if contrast and self.design.traits.calls_code and contrast.pair.constant:
+            return contrast if (contrast.pair.differences < 0).any() else None
+        return contrast
+
     def _wins(self, candidate: int) -> "Contrast | None":
         position = {str(case): index for index, case in enumerate(self.design.cases)}
         answers = [
@@ -124,8 +131,9 @@ class Contrast:
     """One metric in the baseline and one candidate, over the cases that both have measured."""
 
     def __init__(self, design: Design, metric: Metric, cases: NDArray[np.intp], pair: Pair) -> None:
-        self.metric, self.cases, self.pair = metric, cases, pair
+        self.metric, self.cases = metric, cases
         repeated = max(pair.baseline.n.max(), pair.candidate.n.max()) > 1
-        # Repeats that agree make the effect on these cases certain, and add nothing about any other case.
+        # Code that always answers alike has told all after one round, so its result must not depend on k.
         self.deterministic = bool(design.traits.calls_code and repeated and pair.constant)
-        self.level = Level.of(design, pair)
+        self.pair = pair.once() if self.deterministic else pair
+        self.level = Level(design.alpha) if self.deterministic else Level.of(design, pair)

@@ -1,5 +1,6 @@
 """Figures and names as they stand in sentences."""
 
+import math
 from collections.abc import Sequence
 
 from scorers.metrics import Metric
@@ -14,6 +15,9 @@ CHECK_FAULTS: dict[CheckFault, str] = {
 }
 TEST_FATES = {"tests_failed": "failed", "tests_skipped": "was skipped", "tests_unrun": "never ran"}
 MOST_NAMES = 5
+NOT_MEASURED = "–"
+LEAST_FACTOR = 10
+FACTOR_WORDS = {"seconds": ("faster", "slower"), "usd": ("cheaper", "dearer"), None: ("lower", "higher")}
 
 
 def counted(count: int, noun: str) -> str:
@@ -23,6 +27,33 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Sequence[str], separator: str = ", ") -> str:
     shown = separator.join(map(str, names[:MOST_NAMES]))
     return shown if len(names) <= MOST_NAMES else f"{shown} and {len(names) - MOST_NAMES:,} more"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, so that what is not zero never reads as zero."""
+    size = abs(value)
+    if not 1e-5 <= size < 1e12:
+        text = f"{size:.{digits}g}"
+    else:
+        decimals = max(0, digits - 1 - math.floor(math.log10(size)))
+        text = f"{size:,.{decimals}f}"
+        text = text.rstrip("0").rstrip(".") if decimals else text
+    return "−" + text if value < 0 else text
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return NOT_MEASURED
+    size = abs(usd)
+    text = f"{size:,.2f}" if size >= 0.0995 or size == 0 else number(size, 2).ljust(4, "0")
+    return f"{'−' if usd < 0 else ''}${text}"
+
+
+def times(metric: Metric, share: float) -> str | None:
+    """A relative change that is too large for a percentage, which would read as -100% or in thousands."""
+    if metric.is_absolute or share <= -1 or 1 / LEAST_FACTOR < 1 + share < LEAST_FACTOR:
+        return None
+    return f"{number(max(1 + share, 1 / (1 + share)), 2)}× {FACTOR_WORDS[metric.unit][share > 0]}"
 
 
 def hundredths(share: float, sign: str = "") -> str:

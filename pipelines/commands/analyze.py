@@ -18,7 +18,7 @@ from pipelines.store import Store
 from pipelines.system.files import encode
 from reports.terminal import print_result
 from scorers.design import Design, Traits
-from scorers.metrics import METRICS, VALUE
+from scorers.metrics import COST, METRICS, VALUE
 from scorers.trial import Trial
 from scorers.wording import listed
 
@@ -95,6 +95,8 @@ def design_of(arguments: Namespace, arms: list[str], trials: list[Trial]) -> Des
         raise InputError(f"{arguments.file} has no values for {primary}. Pass --column {primary}=HEADER{instead}.")
     if primary == VALUE.name and not arguments.direction:
         raise InputError("it is not known which way value is better. Pass --direction lower or --direction higher.")
+    if arguments.goal == "cheaper" and COST.name not in measured:
+        raise InputError(f"--goal cheaper needs costs, and {arguments.file} has none. Pass --column cost_usd=HEADER.")
     cases = {arm: {trial.case_id for trial in trials if trial.arm == arm} for arm in arms}
     if not any(cases[arms[0]] & cases[arm] for arm in arms[1:]):
         raise InputError(f"{arguments.file} has no case in both {arms[0]} and another arm. Name cases alike in each.")
@@ -106,6 +108,8 @@ def design_of(arguments: Namespace, arms: list[str], trials: list[Trial]) -> Des
             k=max(Counter((trial.case_id, trial.arm) for trial in trials).values()),
             primary=primary,
             margin=arguments.margin,
+            goal=arguments.goal,
+            pass_margin=arguments.pass_margin,
             direction=arguments.direction,
             lever="table",
             traits=Traits(imported=True),

@@ -4,6 +4,7 @@ import os
 from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
 from pathlib import Path
 
+from scorers.design import GOALS
 from scorers.metrics import METRICS
 
 
@@ -37,6 +38,7 @@ common keys:
   lever=skill|instructions|model|cli|function|ref|none   the one thing that differs between arms
   agent=claude|codex|gemini|opencode|command|simulated   who does the work; agent.model=NAME
   k=10  stop=fixed|early  primary=passed  margin=0.1     the design
+  goal=better|cheaper  pass_margin=0.1                   what KEEP takes
   workers=4  timeout=900  budget_usd=N  judge=KIND       how it runs
   resume=ID|last  out=DIR  json=true  fail_on=[worse]    results
 
@@ -58,11 +60,12 @@ change is not paid for again. The first result stands; the new one says that it 
 
 def plan(parser: ArgumentParser) -> None:
     details = "Power comes from simulating the rule that will decide the verdict. json=true prints the figures as JSON."
-    describe(parser, "k=20 stop=early", "--effect 0.15 --rate 0.3", details=details)
+    describe(parser, "k=20 stop=early", "--effect 0.15 --rate 0.3", "goal=cheaper budget_usd=200", details=details)
     add = parser.add_argument
     add("--effect", type=float, help="the gain to size for: 0.1 is 10 points of a rate, else 10%% (default: margin)")
     add("--rate", type=float, help="the baseline's true rate or score (default: from the history, else 0.5)")
     add("--sigma", type=float, help="for other metrics: the spread of their logarithm (default: history, else 0.5)")
+    add("--saving", type=float, help="with goal=cheaper: the share of cost saved (default: from the prices, else 0.3)")
     add_overrides(parser)
 
 
@@ -160,6 +163,8 @@ It may have trial, status, activated, cli, cli_version and model."""
     add("--candidate", action="append", metavar="ARM", help="compare only this arm; may be repeated")
     add("--primary", default="passed", choices=METRICS, metavar="METRIC", help="what decides (default: passed)")
     add("--margin", type=float, default=0.1, help="the largest difference that counts as none (default: 0.1)")
+    add("--goal", choices=GOALS, default="better", help="cheaper asks: no worse than the margin, and clearly cheaper?")
+    add("--pass-margin", type=float, default=0.1, help="how far the pass rate may fall beside another primary (0.1)")
     add("--direction", choices=("lower", "higher"), help="which way `value` is better")
     add("--column", action="append", default=[], metavar="FIELD=HEADER", help="a column's other name; may be repeated")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, where the numbers do not show it")

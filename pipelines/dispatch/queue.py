@@ -2,22 +2,24 @@
 
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from statistics import fmean
 
 import pandas as pd
 
 from scorers import Design, next_round
+from scorers.allocation import deciding_metrics
 from scorers.trial import Trial, TrialKey
 
-Row = tuple[str, str, float | None]  # case, arm and the primary metric
+Row = tuple[str, str, *tuple[float | None, ...]]  # case, arm and the deciding metrics
+Value = tuple[str, str, float | None]  # case, arm and one metric
 Block = list[TrialKey]  # one case in one round, for each arm: started together, to keep the arms balanced
 
 
 class TrialQueue:
     def __init__(self, design: Design, earlier: Iterable[Trial], owed: Iterable[TrialKey], workers: int) -> None:
         """`earlier` and `owed` come from runs that were cut short; going through the rounds again finds the gaps."""
-        self.design = design
+        self.design, self.metrics = design, deciding_metrics(design)
         self.most_ahead = 2 * workers  # or one slow trial would let the rest run on to k
         self.finished: defaultdict[int, list[Trial]] = defaultdict(list)  # by round
         self.issued: set[TrialKey] = set()
@@ -105,26 +107,41 @@ class TrialQueue:
         ended = self.finished[self.round]
         rows = [*self.seen, *map(self.row, ended)]
         running = set(self.issued_in[self.round]) - {trial.key for trial in ended}
-        return bool(self.asks_for([*rows, *most_decisive(rows, running)]))
+        return bool(self.asks_for([*rows, *self.most_decisive(rows, running)]))
 
     def row(self, trial: Trial) -> Row:
-        return trial.case_id, trial.arm, trial.measure(self.design.primary)
+        return trial.case_id, trial.arm, *map(trial.measure, self.metrics)
 
     def asks_for(self, rows: list[Row]) -> list[tuple[str, str]]:
-        return next_round(self.design, pd.DataFrame(rows, columns=["case_id", "arm", self.design.primary]))
+        return next_round(self.design, pd.DataFrame(rows, columns=["case_id", "arm", *self.metrics]))
+
+    def most_decisive(self, rows: list[Row], running: Collection[TrialKey]) -> list[Row]:
+        """Outcomes for running trials that would end the run soonest, metric by metric."""
+        columns = []
+        for at, name in enumerate(self.metrics):
+            values = [(case_id, arm, measured[at]) for case_id, arm, *measured in rows]
+            seeks_gap = name == self.design.primary and not self.design.seeks_saving
+            favoured = leading_arms(values) if seeks_gap else self.higher_for_keep(name)
+            columns.append(extremes(values, running, favoured))
+        return [(key.case_id, key.arm, *outcome) for key, *outcome in zip(running, *columns, strict=True)]
+
+    def higher_for_keep(self, metric: str) -> set[str]:
+        return {self.design.baseline} if self.design.metrics[metric].lower_is_better else {*self.design.candidates}
 
 
-def most_decisive(rows: list[Row], running: Iterable[TrialKey]) -> list[Row]:
-    """Outcomes for running trials that widen the gap: their case's highest so far in a leading arm, else its lowest."""
-    by_case: defaultdict[str, list[float]] = defaultdict(list)
+def leading_arms(values: list[Value]) -> set[str]:
     by_arm: defaultdict[str, list[float]] = defaultdict(list)
-    for case_id, arm, value in rows:
+    for _, arm, value in values:
+        if value is not None:
+            by_arm[arm].append(value)
+    means = {arm: fmean(seen) for arm, seen in by_arm.items()}
+    return {arm for arm, mean in means.items() if mean > fmean(means.values())}
+
+
+def extremes(values: list[Value], running: Iterable[TrialKey], favoured: set[str]) -> list[float | None]:
+    """For each running trial, its case's highest value so far in a favoured arm, and else its lowest."""
+    by_case: defaultdict[str, list[float]] = defaultdict(list)
+    for case_id, _, value in values:
         if value is not None:
             by_case[case_id].append(value)
-            by_arm[arm].append(value)
-    means = {arm: fmean(values) for arm, values in by_arm.items()}
-    leading = {arm for arm, mean in means.items() if mean > fmean(means.values())}
-    return [
-        (key.case_id, key.arm, (max if key.arm in leading else min)(by_case[key.case_id], default=None))
-        for key in running
-    ]
+    return [(max if key.arm in favoured else min)(by_case[key.case_id], default=None) for key in running]

@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import shlex
 from collections import defaultdict
 from importlib.metadata import version
@@ -12,6 +13,9 @@ from msgspec import UNSET, Struct, to_builtins
 from msgspec.structs import replace
 
 from pipelines.plan import AgentCase, CodeCase, Plan
+from pipelines.spec import quoted
+from pipelines.spec.loading import EXAMPLES
+from pipelines.spec.overrides import Setting
 from pipelines.store import Experiment
 from pipelines.store.credentials import without_secrets
 from pipelines.trials.harness import now
@@ -57,19 +61,24 @@ def describe_table(name: str, design: Design, source: Path, command: str) -> Des
 
 def run_again(plan: Plan, **changed: object) -> str:
     """The command as it was typed, with these keys changed; None drops one. It will ask before it spends."""
-    kept = [argument for argument in plan.arguments if argument.partition("=")[0] not in (*changed, "confirm")]
-    return shlex.join(
-        ["leverlab", "run", *kept, *(f"{key}={value}" for key, value in changed.items() if value is not None)]
-    )
+    spec = next((name for name, file in EXAMPLES.items() if str(file) == plan.spec_file), plan.spec_file)
+    places = {"spec": spec, "out": plan.spec.out}
+    kept = [one for one in plan.arguments if one.partition("=")[0] not in (*changed, *places, "confirm")]
+    kept += [f"{key}={value}" for key, value in changed.items() if value is not None]
+    return shlex.join(["leverlab", "run", *kept, *(place(key, path) for key, path in places.items())])
+
+
+def place(key: str, path: str) -> str:
+    return f"{key}={path}" if re.fullmatch(r"[\w./:-]+", path) else str(Setting(key, quoted(path)))
 
 
 def resume_command(experiment: Experiment, *more: str) -> str:
-    return shlex.join(["leverlab", "run", f"resume={experiment.id}", f"out={experiment.out}", *more])
+    return shlex.join(["leverlab", "run", f"resume={experiment.id}", place("out", str(experiment.out)), *more])
 
 
 def regrade_command(plan: Plan, *more: str) -> str:
     typed = (argument for argument in plan.regrade_arguments if not argument.startswith(("out=", "confirm=")))
-    return shlex.join(["leverlab", "regrade", str(plan.regraded_from), *typed, f"out={plan.spec.out}", *more])
+    return shlex.join(["leverlab", "regrade", str(plan.regraded_from), *typed, place("out", plan.spec.out), *more])
 
 
 def manifest_of(plan: Plan) -> Manifest:

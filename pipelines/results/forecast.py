@@ -5,29 +5,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 from conf.schema import AgentSpec
 from pipelines.agents import make_agent
-from pipelines.plan import Arm, Plan
-from pipelines.plan.lever import lever_class
-from pipelines.spec.composition import kinds
+from pipelines.plan import Plan
+from pipelines.results.likeness import Like, Row, like_trials
+from pipelines.results.usual_price import usual_price
 from pipelines.store import Store
 from reports.formats import duration, money
+from scorers.design import MAX_TRIALS
 from scorers.wording import counted
 
-Row = dict[str, Any]
-
-# (dollars, seconds) for each trial, where the history has nothing like it.
+# (dollars, seconds) for each trial, where the history has nothing like it and the model has no list price.
 ASSUMED_AGENT, ASSUMED_INSTANT = (0.5, 180.0), (0.0, 0.5)
 ASSUMED_JUDGE_USD = 0.1  # for both orders of one pair
 ASSUMED_RUBRIC_USD = 0.05  # for all of one trial's criteria
-FEWEST_LIKE_TRIALS = 3
-RECENT = """
-    SELECT t.*, e.name, e.lever, e.spec ->> '$.agent.model' AS asked_model
-    FROM trials t JOIN experiments e USING (experiment_id)
-    WHERE t.status != 'error' AND e.regraded_from IS NULL ORDER BY e.started_at DESC LIMIT 5000
-"""
 JUDGE_PRICE = """
     SELECT avg(j.cost_usd) AS usd FROM judgements j JOIN experiments e USING (experiment_id)
     WHERE (e.spec ->> '$.judge.kind') = ? AND (e.spec ->> '$.judge.model') IS NOT DISTINCT FROM ?
@@ -49,7 +41,7 @@ class Price:
 @dataclass(frozen=True)
 class Forecast:
     plan: Plan
-    like: list[list[Row]]  # earlier trials, by arm
+    like: list[Like]  # by arm
     usd: list[Price]  # by arm
     seconds: list[Price]
     judge_usd: float  # for each pair
@@ -66,6 +58,18 @@ class Forecast:
     def time(self, trials: float) -> float:
         return math.ceil(trials / self.plan.spec.workers) * fmean(price.each for price in self.seconds)
 
+    def affordable_k(self, usd: float) -> int:
+        """The largest that the sum covers even if the run goes on to its end."""
+        each_round = self.cost(self.trials / self.plan.spec.k)
+        most = MAX_TRIALS // (len(self.plan.arms) * len(self.plan.cases))
+        return min(math.floor(usd / each_round + 1e-9), most) if each_round else most
+
+    def price_list(self) -> str:
+        prices = [money(price.each) for price in self.usd]
+        if len(set(prices)) == 1:
+            return f"{prices[0]} a trial"
+        return " and ".join(f"{usd} a trial for {arm.name}" for usd, arm in zip(prices, self.plan.arms, strict=True))
+
     def lines(self) -> list[str]:
         plan, spec = self.plan, self.plan.spec
         early = spec.stop == "early"
@@ -77,7 +81,7 @@ class Forecast:
             f"Arms: {plan.arms[0].name} (the baseline) against {', '.join(arm.name for arm in plan.arms[1:])}",
             f"Trials: {'at most ' if early else ''}{self.trials:,} ({shape})",
             f"Cost: {about} {money(self.cost(self.trials))}{'' if plan.pays else ' of simulated spend'}, "
-            f"at {money(fmean(price.each for price in self.usd))} a trial ({basis(self.usd)}){judge}",
+            f"at {self.price_list()} ({basis(self.usd)}){judge}",
             f"Time: {about} {duration(self.time(self.trials))} on {counted(spec.workers, 'worker')}, "
             f"at {duration(fmean(price.each for price in self.seconds))} a trial ({basis(self.seconds)}), "
             "plus set-up and checks",
@@ -90,11 +94,8 @@ class Forecast:
 
 
 def forecast(plan: Plan, store: Store) -> Forecast:
-    history = store.query(RECENT)
-    like = [like_trials(plan, arm, history) for arm in plan.arms]
-    paid = [arm.agent is not None and not make_agent(arm.agent).simulated for arm in plan.arms]
-    assumed = [ASSUMED_AGENT if pays else ASSUMED_INSTANT for pays in paid]
-    arms = list(zip(like, assumed, strict=True))
+    like = like_trials(plan, store)
+    arms = [(earlier.nearest, assumed_for(arm.agent)) for earlier, arm in zip(like, plan.arms, strict=True)]
     return Forecast(
         plan,
         like,
@@ -107,23 +108,11 @@ def forecast(plan: Plan, store: Store) -> Forecast:
     )
 
 
-def like_trials(plan: Plan, arm: Arm, history: Sequence[Row]) -> list[Row]:
-    """Those of the same CLI and model, narrowed to the same cases and then the same arm while enough remain."""
-    if agent := arm.agent:
-        cli = make_agent(agent).cli
-        one_agent = {kind for kind, keys in kinds("lever").items() if not lever_class(keys["_target_"]).traits.sets}
-
-        def same_model(row: Row) -> bool:
-            asked_alike = row["lever"] in one_agent and row["asked_model"] == agent.model
-            return asked_alike or bool(agent.model and agent.model in (row["model"] or ""))
-
-        rows = [row for row in history if row["cli"] == cli and same_model(row)]
-    else:
-        rows = [row for row in history if (row["name"], row["lever"]) == (plan.name, plan.spec.lever.kind)]
-    for column, wanted in (("case_id", {case.id for case in plan.cases}), ("arm", {arm.name})):
-        narrower = [row for row in rows if row[column] in wanted]
-        rows = narrower if len(narrower) >= FEWEST_LIKE_TRIALS else rows
-    return rows
+def assumed_for(agent: AgentSpec | None) -> tuple[float, float]:
+    if agent is None or make_agent(agent).simulated:
+        return ASSUMED_INSTANT
+    listed = usual_price(agent.model)
+    return ASSUMED_AGENT if listed is None else (listed, ASSUMED_AGENT[1])
 
 
 def by_case(rows: Sequence[Row], metric: str) -> dict[str, list[float]]:
@@ -157,6 +146,6 @@ def asking_price(agent: AgentSpec | None, store: Store, query: str, assumed: flo
 def basis(prices: Sequence[Price]) -> str:
     if not any(price.seen for price in prices):
         return "assumed: the history has no like trials"
-    return "from like trials in the history" + (
+    return "from the nearest trials in the history" + (
         "" if all(price.seen for price in prices) else "; assumed for some arms"
     )

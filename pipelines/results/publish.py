@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,7 +14,8 @@ from pipelines.graders.judge import open_pairs
 from pipelines.plan import Plan
 from pipelines.plan.grader import summary_of
 from pipelines.plan.measuring import graded_metrics
-from pipelines.results.description import Description, describe_plan, regrade_command, resume_command, run_again
+from pipelines.results.description import Description, describe_plan
+from pipelines.results.next_runs import add_next_runs
 from pipelines.store import Experiment, Store
 from pipelines.system.files import write_atomically
 from reports.html import write_experiment, write_history
@@ -22,7 +24,6 @@ from scorers import analyze
 from scorers.confounds import across
 from scorers.design import Design
 from scorers.layout import SUMMARY_FILE
-from scorers.metrics import JUDGE
 from scorers.result import Analysis, Finding, Result, StopCause
 from scorers.trial import Trial, columns
 
@@ -41,7 +42,7 @@ def begin(experiment: Experiment, description: Description, design: Design) -> N
     facts = {"name": description.name, "lever": design.lever, "k": design.k, "started_at": description.started_at}
     if plan:
         facts |= {"hypothesis": plan.spec.hypothesis, "sweep_id": plan.sweep_id, "simulated": plan.simulated}
-        facts["regraded_from"] = plan.regraded_from
+        facts |= {"regraded_from": plan.regraded_from, "typed_in": str(Path.cwd())}
     experiment.describe(**facts, spec=description.spec, complete=False, confounded=False)
 
 
@@ -62,7 +63,7 @@ def refresh(experiment: Experiment) -> Result:
         with suppress(InputError), experiment.locked():
             return publish(experiment, describe_plan(plan), stop)
         result = conclude(experiment, describe_plan(plan), experiment.trials(), Stop("failure", "it is still running"))
-        result.commands = {}
+        result.commands, result.prices = {}, {}
     if result is None:
         raise InputError(f"the analysis {experiment.id} was cut short. Delete its folder, and analyse the table again.")
     if not all(judgement.asked for judgement in result.judgements):  # format 1 counted these in the win rate
@@ -93,6 +94,8 @@ def conclude(experiment: Experiment, description: Description, trials: list[Tria
         k=design.k,
         stop=design.stop,
         margin=design.margin,
+        goal=design.goal,
+        pass_margin=design.pass_margin,
         spent_usd=experiment.spent(),
         cost_estimated=any(trial.cost_estimated for trial in trials),
         cases=description.cases,
@@ -102,7 +105,9 @@ def conclude(experiment: Experiment, description: Description, trials: list[Tria
     )
     if plan := description.plan:
         add_what_was_planned(result, plan, design, trials)
-        add_what_comes_next(result, plan, experiment, stop or Stop("failure", "the run did not finish"))
+        if not result.complete:
+            result.stop_cause, result.stopped = stop or Stop("failure", "the run did not finish")
+        add_next_runs(result, plan, experiment, trials)
     return result
 
 
@@ -130,20 +135,6 @@ def mark_incomplete(result: Result, why: str) -> None:
         comparison.note(Finding("incomplete", f"The run is incomplete: {why}."))
         comparison.decision = "REVIEW" if comparison.decision == "KEEP" else comparison.decision
     result.complete = False
-
-
-def add_what_comes_next(result: Result, plan: Plan, experiment: Experiment, stop: Stop) -> None:
-    if not result.complete:
-        result.stop_cause, result.stopped = stop
-        budget = plan.spec.budget_usd if stop.cause == "budget" else None
-        more = [f"budget_usd={2 * max(budget, result.spent_usd or 0):.4g}"] if budget else []
-        result.commands["resume"] = (
-            regrade_command(plan, *more) if plan.regraded_from else resume_command(experiment, *more)
-        )
-    elif next_k := max(comparison.next_k or 0 for comparison in result.comparisons):
-        result.commands["settle"] = run_again(
-            plan, k=next_k, seed=None, stop="fixed" if plan.primary == JUDGE.name else "early"
-        )
 
 
 def render(experiment: Experiment, result: Result, trials: Sequence[Trial]) -> None:

@@ -1,5 +1,6 @@
 """One result and one report across the jobs of a sweep."""
 
+from pipelines.results.sweep_ranking import rank_jobs
 from pipelines.store import Experiment, Store, Sweep
 from pipelines.system.files import write_atomically
 from reports.html import write_sweep
@@ -23,6 +24,7 @@ def publish_sweep(stored: Sweep, jobs: list[SweepJob], planned: int) -> SweepRes
         jobs=jobs,
         planned=planned,
     )
+    sweep.ranking, sweep.unranked = rank_jobs(sweep, stored.out)
     stored.save_result(sweep)
     write_atomically(folder / SUMMARY_FILE, sweep_summary(sweep).encode(errors="replace"))
     Store(stored.out).fold()

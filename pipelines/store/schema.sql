@@ -33,7 +33,8 @@ CREATE OR REPLACE VIEW experiments AS
 SELECT owner AS experiment_id, unnest(json_transform(body, '{
     "name": "VARCHAR", "lever": "VARCHAR", "k": "INTEGER", "started_at": "TIMESTAMP", "complete": "BOOLEAN",
     "simulated": "BOOLEAN", "confounded": "BOOLEAN", "sweep_id": "VARCHAR", "spec": "JSON",
-    "hypothesis": "VARCHAR", "spent_usd": "DOUBLE", "regraded_from": "VARCHAR"}'))
+    "hypothesis": "VARCHAR", "spent_usd": "DOUBLE", "regraded_from": "VARCHAR"}')),
+    coalesce(body ->> '$$.spec.goal', body ->> '$$.spec.design.goal', 'better') AS goal
 FROM stored.latest WHERE relation = 'experiments';
 
 CREATE OR REPLACE VIEW sweeps AS

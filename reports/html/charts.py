@@ -71,7 +71,7 @@ def placed(comparison: Comparison, figures: MetricEffect, colour: int) -> tuple[
     mark = own_mark(comparison, metric, figures.effect, figures.ci, colour)
     if not metric.is_absolute and figures.relative is not None and (figures.relative_ci or not figures.ci):
         mark.effect, mark.ci = figures.relative * 100, _scaled(figures.relative_ci, 100)
-        mark.text = formats.hundredths(figures.relative) + "%"
+        mark.text = formats.relative(metric, figures.relative)
         return _RELATIVE, mark
     if metric.name == comparison.primary:
         mark.wide = _scaled(figures.ci_new_cases, own_scale(metric).factor)
@@ -92,13 +92,14 @@ def panels(rows: Iterable[tuple[Scale, Row]]) -> list[dict[str, object]]:
 
 def effects(result: Result, colours: Mapping[str, int]) -> list[dict[str, object]]:
     rows: dict[tuple[Scale, str], Row] = {}
-    for comparison in result.comparisons:
+    for comparison in tables.in_order(result):
         shown = tables.measured(result, comparison, with_graders=len(result.graders) <= tables.MOST_GRADERS)
         for name, figures in shown.items():
             if found := placed(comparison, figures, colours[comparison.candidate]):
                 scale, mark = found
                 hint = "primary · " * (name == comparison.primary) + f"{figures.metric.direction} is better"
-                empty = row(figures.metric.title, hint, scale, result.margin)
+                guards = name == PASSED.name != comparison.primary
+                empty = row(figures.metric.title, hint, scale, (guards and result.pass_margin) or result.margin)
                 rows.setdefault((scale, name), empty).marks.append(mark)
     return panels((scale, each) for (scale, _), each in rows.items())
 

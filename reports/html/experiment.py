@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from reports import formats, judging
+from reports import formats, judging, ranking
 from reports.html import arms, charts, graders
 from reports.html.evidence import CHECK_LOGS, Evidence
 from reports.html.page import colour, script_json, write_page
@@ -55,6 +55,7 @@ def write_experiment(result: Result, trials: Sequence[Trial], folder: Path) -> N
         folder / REPORT_FILE,
         result=result,
         colours=colours,
+        standings=ranking.standings(result),
         data=data,
         encoded=encoded,
         settings=arms.settings(result),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from reports import formats, wording
+from reports import formats, ranking, tables, wording
 from reports.html import charts
 from reports.html.page import colour, report_href, write_page
 from scorers.layout import EXPERIMENTS, REPORT_FILE
@@ -53,14 +53,16 @@ def write_sweep(sweep: SweepResult, folder: Path) -> None:
             if found := charts.placed(comparison, comparison.primary_effect, colours[comparison.candidate]):
                 scale, mark = found
                 mark.doubtful = _doubtful(entry.result)
-                hint = " · ".join(
-                    [*wording.flags(entry.result), wording.versus(comparison), formats.metric_name(comparison.metric)]
-                )
+                level = f"{formats.metric_name(comparison.metric)} {tables.levels(comparison)}"
+                hint = " · ".join([*wording.flags(entry.result), level, wording.versus(comparison)])
                 row = charts.row(entry.title, hint, scale, entry.result.margin)
                 row.marks.append(mark)
                 rows.append((scale, row))
     data = {"effects": charts.panels(rows)}
-    write_page("sweep.html", folder / REPORT_FILE, sweep=sweep, entries=entries, colours=colours, data=data)
+    standings = ranking.standings(sweep)
+    arm_colours = {arm.name: colours.get(arm.arm, 0) for arm in sweep.ranking.arms} if sweep.ranking else {}
+    context = {"entries": entries, "colours": colours, "standings": standings, "arm_colours": arm_colours}
+    write_page("sweep.html", folder / REPORT_FILE, sweep=sweep, data=data, **context)
 
 
 def write_history(results: Sequence[Result], path: Path, confounds: Mapping[str, list[str]]) -> None:

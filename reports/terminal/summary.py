@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reports import formats, tables, wording
+from reports import formats, ranking, tables, wording
 from reports.terminal.console import plain_console
 from scorers.result import Comparison, Result, SweepResult
 from scorers.wording import counted
@@ -30,7 +30,23 @@ def _banners(console: Console, banners: Iterable[wording.Banner]) -> None:
     for banner in banners:
         _line(console, f"{banner.kind.upper()}:", banner.text, "bold yellow")
         if banner.resume:
-            _verbatim(console, wording.COMMAND_LABELS["resume"], banner.resume)
+            _command(console, "resume", banner.resume, banner.price)
+
+
+def _command(console: Console, kind: str, command: str, price: str | None) -> None:
+    _verbatim(console, wording.COMMAND_LABELS[kind], command)
+    if price:
+        _line(console, "", price)
+
+
+def _ranking(console: Console, subject: Result | SweepResult) -> None:
+    if found := ranking.standings(subject):
+        console.print()
+        _line(console, formats.one_line(found.headline) + ".", "")
+        _table(console, found.table)
+        _line(console, "", found.explanation)
+        for caveat in found.caveats:
+            _line(console, "  -", caveat, "dim")
 
 
 def _table(console: Console, table: tables.Table) -> None:
@@ -69,13 +85,16 @@ def print_result(result: Result, *, stderr: bool = False) -> None:
     console.print()
     _line(console, formats.one_line(result.name), f"· {result.id} · {wording.size(result)}")
     _banners(console, wording.banners(result))
-    for comparison in result.comparisons:
+    if goal := wording.question(result):
+        _line(console, f"{goal.label}:", goal.text)
+    _ranking(console, result)
+    for comparison in tables.in_order(result):
         _comparison(console, result, comparison)
     console.print()
     for caution in result.cautions:
         _line(console, "Caution:", caution, "bold yellow")
     if "settle" in result.commands:
-        _verbatim(console, wording.COMMAND_LABELS["settle"], result.commands["settle"])
+        _command(console, "settle", result.commands["settle"], wording.price(result, "settle"))
     _verbatim(console, "Report", result.report)
 
 
@@ -84,5 +103,8 @@ def print_sweep(sweep: SweepResult, *, stderr: bool = False) -> None:
     console.print()
     _line(console, "Sweep", f"{sweep.id} · {counted(len(sweep.jobs), 'experiment')}")
     _banners(console, wording.sweep_banners(sweep))
+    _ranking(console, sweep)
+    if sweep.unranked:
+        _line(console, "", sweep.unranked)
     _table(console, tables.sweep_table(sweep))
     _verbatim(console, "Report", sweep.report)

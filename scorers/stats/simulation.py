@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scorers.design import Design
-from scorers.metrics import JUDGE
+from scorers.metrics import COST, JUDGE, PASSED, Metric
 from scorers.stats.cells import Cells, Flags, Floats, Pair
 from scorers.stats.means import ROUNDING
 from scorers.stats.shares import against_even
@@ -28,6 +28,9 @@ class Truth:
     all_or_nothing: float = 1.0  # the part of a share's trials that are coin flips
     # In place of all that: values by round, arm, run and case, given that shape.
     draw: Callable[[np.random.Generator, tuple[int, ...]], Floats] | None = None
+    # Beside the primary metric, and drawn independently of it.
+    cost: "Truth | None" = None
+    passed: "Truth | None" = None
 
     @property
     def effect(self) -> float:
@@ -43,6 +46,8 @@ class Ending:
     level: Level
     different: Flags
     within_margin: Flags
+    no_worse: Flags
+    kept: Flags
 
 
 def simulate(
@@ -50,29 +55,43 @@ def simulate(
 ) -> Iterator[Ending]:
     """With `per_round` above 1, each round of each case stands for that many, so that a huge design costs little."""
     random = np.random.default_rng(seed)
-    means = np.stack([truth.baseline, truth.candidate]).astype(float)[:, None]
-    sums = np.zeros((2, 2, runs, means.shape[-1]))  # of values and of their squares, by arm, run and case
+    beside = {COST: truth.cost, PASSED: truth.passed}
+    truths = {metric: other for metric, other in beside.items() if other} | {design.metric: truth}
+    # Of values and of their squares, by arm, run and case.
+    sums = {metric: np.zeros((2, 2, runs, len(truth.baseline))) for metric in truths}
     looks = design.k if design.stop == "early" else 1
     rounds_a_look, done = design.k // looks, 0
     for rounds in range(rounds_a_look, design.k + 1, rounds_a_look):
         count = round(rounds * per_round)
-        if truth.draw:
-            sums += _sums(truth.draw(random, (count - done, *sums.shape[1:])))
-        elif design.metric.is_rate or design.metric == JUDGE:
-            sums += _passes(means, count - done, sums.shape[1:], random)
-        elif design.metric.is_absolute:
-            sums += _share_sums(means, truth.all_or_nothing, count - done, sums.shape[1:], random)
-        else:
-            sums += _lognormal_sums(means, truth.sigma, count - done, rounds_a_look, sums.shape[1:], random)
-        done, pair, level = count, _pair(sums, count), Level(design.alpha, looks, rounds / design.k)
+        for metric, so_far in sums.items():
+            so_far += _drawn(metric, truths[metric], count - done, rounds_a_look, so_far.shape[1:], random)
+        done, level = count, Level(design.alpha, looks, rounds / design.k)
+        seen = {metric: (_pair(so_far, count), level) for metric, so_far in sums.items()}
+        pair = seen[design.metric][0]
         pair = against_even(pair.candidate) if design.metric == JUDGE else pair
-        now = standing(design, pair, level)
+        cost = seen.get(COST) if design.seeks_saving or truth.cost else None
+        now = standing(design, pair, level, cost, seen.get(PASSED) if design.metric != PASSED else None)
         ended = now.settled | (rounds == design.k)
         if ended.any():
-            yield Ending(rounds, pair[ended], level, now.different[ended], now.within_margin[ended])
-            sums = sums[:, :, ~ended]
+            found = now.primary.different, now.primary.within_margin, now.primary.no_worse, now.kept
+            yield Ending(rounds, pair[ended], level, *(flags[ended] for flags in found))
+            sums = {metric: so_far[:, :, ~ended] for metric, so_far in sums.items()}
         if ended.all():
             return
+
+
+def _drawn(
+    metric: Metric, truth: Truth, count: int, draws: int, shape: tuple[int, ...], random: np.random.Generator
+) -> Floats:
+    """The sums of `count` further values in each cell, and of their squares."""
+    means = np.stack([truth.baseline, truth.candidate]).astype(float)[:, None]
+    if truth.draw:
+        return _sums(truth.draw(random, (count, *shape)))
+    if metric.is_rate or metric == JUDGE:
+        return _passes(means, count, shape, random)
+    if metric.is_absolute:
+        return _share_sums(means, truth.all_or_nothing, count, shape, random)
+    return _lognormal_sums(means, truth.sigma, count, draws, shape, random)
 
 
 def _passes(rates: Floats, count: int, shape: tuple[int, ...], random: np.random.Generator) -> Floats:

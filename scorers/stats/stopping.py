@@ -1,17 +1,19 @@
 """The decision rule at one look: the level that applies, and whether the answer is known or out of reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from scorers.design import Design
+from scorers.metrics import COST, PASSED, Metric
 from scorers.stats.bounded import CONTINUITY
 from scorers.stats.cells import Flags, Floats, Pair
 from scorers.stats.choice import mean_difference, score_test
 from scorers.stats.spending import nominal_alpha, repeated_p
 
 FUTILE_CHANCE = 0.1  # a run ends once no verdict is this likely by round k
+HOPELESS_CHANCE = 0.02  # or once the saving, or a pass rate within its margin, is this unlikely to be shown
 
 
 @dataclass(frozen=True)
@@ -41,43 +43,85 @@ class Level:
         return p if self.looks == 1 else repeated_p(p, self.overall, self.looks, self.share)
 
 
+Seen = tuple[Pair, Level]
+
+
+class Reading:
+    """One metric at one look. It agrees with the reported interval, without the cost of finding its ends."""
+
+    def __init__(self, metric: Metric, margin: float, pair: Pair, level: Level) -> None:
+        self.level, alpha = level, level.alpha
+        if metric.is_absolute:
+            test = score_test(metric)
+            scores = [test.score(pair, at, level.continuity) for at in (0, -margin, margin)]
+            self.different: Flags = test.p_value(pair, level.continuity, alpha) < alpha
+            inside = [scores[1] > -ndtri(alpha / 2), scores[2] < ndtri(alpha / 2)]
+        else:
+            difference = mean_difference(metric, pair)
+            (low, high), (least, most) = difference.interval(alpha), difference.relative_interval(alpha)
+            self.different = (low > 0) | (high < 0)
+            inside = [(least > -margin) | (low >= 0), (most < margin) | (high <= 0)]
+            width = margin * np.abs(pair.baseline.average)
+            error = np.where(difference.constant, np.nan, difference.error)
+            scores = [(pair.effect - at) / error for at in (0, -width, width)]
+        self.better: Flags = self.different & (metric.sign * pair.effect > 0)
+        self.no_worse: Flags = inside[metric.lower_is_better]
+        self.within_margin: Flags = inside[0] & inside[1] & ~self.different
+        # In standard errors: how far it is on the good side of zero, and inside the margin's bad and good ends.
+        self._gain = metric.sign * scores[0]
+        self._over_loss, self._under_gain = [scores[1], -scores[2]][:: metric.sign]
+
+    def chance_better(self) -> Floats:
+        return self._chance_at_end(self._gain)
+
+    def chance_no_worse(self) -> Floats:
+        return self._chance_at_end(self._over_loss)
+
+    def chance_of_verdict(self) -> Floats:
+        different = self.chance_better() + self._chance_at_end(-self._gain)
+        return np.maximum(different, self.chance_no_worse() + self._chance_at_end(self._under_gain) - 1)
+
+    def _chance_at_end(self, score: Floats) -> Floats:
+        """The predictive probability, under a flat prior, that `score` ends above the last boundary; NaN at the end."""
+        share = self.level.share
+        if share >= 1:
+            return np.full_like(score, np.nan)
+        last = -ndtri(nominal_alpha(self.level.overall, self.level.looks, 1) / 2)
+        return np.asarray(ndtr((score - last * np.sqrt(share)) / np.sqrt(1 - share)))
+
+
+def two_sided(design: Design, metric: Metric, pair: Pair, level: Level) -> Reading:
+    """A difference from zero is held to this test whatever the goal. A skewed cost would pass a laxer one too often."""
+    return Reading(metric, design.margin, pair, replace(level, overall=design.two_sided_alpha))
+
+
 @dataclass(frozen=True)
 class Standing:
-    different: Flags
-    within_margin: Flags
+    primary: Reading
+    kept: Flags  # as far as the primary metric, the cost and the pass rate say
     futile: Flags
-
-    @property
-    def settled(self) -> Flags:
-        return self.different | self.within_margin | self.futile
+    settled: Flags
 
 
-def standing(design: Design, pair: Pair, level: Level) -> Standing:
-    """Agrees with the reported interval, without the cost of finding its ends."""
-    alpha, margin = level.alpha, design.margin
-    if design.metric.is_absolute:
-        test = score_test(design.metric)
-        from_zero, from_floor, from_ceiling = (test.score(pair, at, level.continuity) for at in (0, -margin, margin))
-        different = test.p_value(pair, level.continuity, alpha) < alpha
-        within_margin = np.minimum(from_floor, -from_ceiling) > -ndtri(alpha / 2)
-    else:
-        difference = mean_difference(design.metric, pair)
-        (low, high), (least, most) = difference.interval(alpha), difference.relative_interval(alpha)
-        different = (low > 0) | (high < 0)
-        within_margin = ((least > -margin) & (most < margin)) | ((low == 0) & (high == 0))
-        width = margin * np.abs(pair.baseline.average)
-        error = np.where(difference.constant, np.nan, difference.error)
-        from_zero, from_floor, from_ceiling = ((pair.effect - at) / error for at in (0, -width, width))
-    if level.share >= 1:
-        return Standing(different, within_margin & ~different, np.zeros_like(different))
-    chance = np.maximum(
-        _chance_at_end(from_zero, level) + _chance_at_end(-from_zero, level),
-        _chance_at_end(from_floor, level) + _chance_at_end(-from_ceiling, level) - 1,
-    )
-    return Standing(different, within_margin & ~different, chance < FUTILE_CHANCE)
-
-
-def _chance_at_end(score: Floats, level: Level) -> Floats:
-    """The predictive probability, under a flat prior, that `score` ends above the last boundary."""
-    last = -ndtri(nominal_alpha(level.overall, level.looks, 1) / 2)
-    return np.asarray(ndtr((score - last * np.sqrt(level.share)) / np.sqrt(1 - level.share)))
+def standing(
+    design: Design, pair: Pair, level: Level, cost: Seen | None = None, passed: Seen | None = None
+) -> Standing:
+    """`cost` and `passed` are given where they are known, so that a run goes on until they have had their say."""
+    primary = Reading(design.metric, design.margin, pair, level)
+    no = np.zeros_like(primary.different)
+    cheaper, saving_open, held, held_open = no, no, ~no, no
+    if cost:
+        spend = two_sided(design, COST, *cost)
+        cheaper, saving_open = spend.better, ~spend.better & ~(spend.chance_better() < HOPELESS_CHANCE)
+    if passed:
+        passes = Reading(PASSED, design.pass_margin, *passed)
+        held, held_open = passes.no_worse, ~passes.no_worse & ~(passes.chance_no_worse() < HOPELESS_CHANCE)
+    if design.seeks_saving:
+        futile = (~primary.no_worse & (primary.chance_no_worse() < FUTILE_CHANCE)) | ~(held | held_open)
+        futile |= ~(cheaper | saving_open) if cost else no
+        answered = primary.no_worse & held & ~saving_open
+        return Standing(primary, answered & cheaper, futile, answered | futile)
+    verdict = primary.different | primary.within_margin
+    wins = primary.better | (primary.within_margin & cheaper)
+    futile = ~verdict & (primary.chance_of_verdict() < FUTILE_CHANCE)
+    return Standing(primary, wins & held, futile, futile | (verdict & ~(wins & held_open)))

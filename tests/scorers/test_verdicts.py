@@ -137,14 +137,18 @@ def test_repeats_of_deterministic_code_add_no_certainty_about_other_cases():
 
     often = analysis(50)
     effect = often.comparisons[0].metrics["passed"]
-    assert effect.ci[0] > 0 > effect.ci_new_cases[0]
+    assert effect.ci == analysis(1).comparisons[0].metrics["passed"].ci and effect.ci[0] < 0
     assert "the evidence is the number of cases (3)" in often.cautions[0]
     assert "fewer than 10" in often.cautions[1]
 
 
-def test_deterministic_code_that_breaks_two_cases_is_reverted():
-    trials = frame(off=answers(*["pass"] * 10, k=10), on=answers("fail", "wrong", *["pass"] * 8, k=10))
-    assert outcome(compare(trials, lever="function")) == ("worse", "REVERT")
+@pytest.mark.parametrize(("broken", "expected"), [(2, ("inconclusive", "REVIEW")), (6, ("worse", "REVERT"))])
+@pytest.mark.parametrize(("k", "stop"), [(1, "fixed"), (182, "fixed"), (182, "early")])
+def test_deterministic_code_gets_the_same_result_at_any_k(broken, expected, k, stop):
+    trials = frame(off=answers(*["pass"] * 10, k=k), on=answers(*["fail"] * broken, *["pass"] * (10 - broken), k=k))
+    comparison = compare(trials, lever="function", stop=stop)
+    assert outcome(comparison) == expected and comparison.next_k is None
+    assert ("Add more cases" in comparison.reasons[-1]) == (broken == 2)
 
 
 def test_deterministic_code_that_fixes_enough_cases_is_kept():

@@ -6,15 +6,18 @@ from statistics import fmean
 
 from pipelines.plan import Plan
 from pipelines.results import ledger
+from pipelines.results.description import resume_command
 from pipelines.results.publish import analysis_of
 from pipelines.results.review.criteria import Criterion, Review, concluded
 from pipelines.store import Experiment, Store
+from reports import formats, wording
 from scorers import Design
 from scorers.metrics import JUDGE
 from scorers.result import Analysis, Comparison, Result
 from scorers.trial import Trial
 
 MOST_UNANSWERED = 0.2
+AS_GOOD = ("better", "equivalent", "no_worse")
 
 
 @dataclass
@@ -68,9 +71,10 @@ def review_candidate(evidence: Evidence) -> Review:
 def few_missing(evidence: Evidence) -> Criterion:
     name, own = "few abstentions or missing trials", evidence.of(evidence.comparison.candidate)
     if not evidence.analysis.complete:
-        return Criterion(
-            name, False, "The run is incomplete.", f"Finish it: leverlab run resume={evidence.experiment.id}"
-        )
+        stored = evidence.stored
+        command = (stored and stored.commands.get("resume")) or resume_command(evidence.experiment)
+        price = wording.price(stored, "resume") if stored else None
+        return Criterion(name, False, wording.sentences("The run is incomplete", price), f"Finish it: {command}")
     primary = evidence.design.primary
     own = [trial for trial in own if trial.case_id in evidence.design.measured_on.get(primary, [trial.case_id])]
     if primary == JUDGE.name:
@@ -94,18 +98,29 @@ def no_new_wrong_answers(evidence: Evidence) -> Criterion:
 
 
 def beyond_noise(evidence: Evidence) -> Criterion:
-    comparison = evidence.comparison
-    shown = comparison.verdict == "better" or (comparison.verdict == "equivalent" and comparison.decision == "KEEP")
-    step = f"Run a fresh experiment with k={comparison.next_k} stop=early." if comparison.next_k else "Add cases."
-    if comparison.verdict == "equivalent":
-        step = "It does no better than the baseline: keep it only for a reason that this experiment did not measure."
-    detail = " ".join([f"The verdict is {comparison.verdict}.", *comparison.reasons[:1]])
-    return Criterion("beyond noise", shown, detail, step)
+    comparison, verdict = evidence.comparison, evidence.comparison.verdict
+    # Only a gain that was looked for needs no saving beside it. Whether a guard tripped is the next question.
+    shown = comparison.decision == "KEEP" or comparison.has("guarded")
+    texts = {finding.kind: finding.text for finding in comparison.findings}
+    step = texts.get("blind") or texts.get("too_easy") or "Add cases."
+    if comparison.next_k:
+        step = fresh_run(evidence)
+    elif verdict in ("equivalent", "no_worse", "better") and not comparison.has("too_easy"):
+        step = "It is not shown to save anything: keep it only for a reason that this experiment did not measure."
+    detail = [f"The verdict is {verdict}.", *comparison.reasons[:1], *filter(None, [texts.get("cost")])]
+    return Criterion("beyond noise", shown, " ".join(detail), texts.get("crashed") or step)
+
+
+def fresh_run(evidence: Evidence) -> str:
+    """Its advice has the k, the trials and their price."""
+    advice = [finding.text for finding in evidence.comparison.findings if finding.kind == "unsettled"][-1]
+    command = evidence.stored.commands.get("settle") if evidence.stored else None
+    return f"{advice} Run: {command}" if command else advice
 
 
 def no_guard(evidence: Evidence) -> Criterion:
     guards = evidence.comparison.guards
-    step = f"Mend this, and run it again: {' '.join(guards[:1])}"
+    step = fresh_run(evidence) if evidence.comparison.next_k else f"Mend this, and run it again: {' '.join(guards[:1])}"
     return Criterion("no guard tripped", not guards, " ".join(guards) or "None did.", step)
 
 
@@ -127,7 +142,7 @@ def not_one_case(evidence: Evidence) -> Criterion:
             name, False, "There is only one case.", "Add cases; `leverlab mine` finds them in the history."
         )
     whole, rest = fmean(gain for gain, _ in gains), fmean(gain for gain, _ in gains[:-1])
-    if evidence.comparison.verdict != "better":
+    if evidence.comparison.verdict != "better" or evidence.design.seeks_saving:
         return Criterion(name, True, "No gain is claimed.")
     detail = f"Without its best case, {gains[-1][1]}, {max(rest / whole, 0):.0%} of the gain remains."
     return Criterion(name, rest >= whole / 2, detail, step)
@@ -144,8 +159,10 @@ def beyond_these_cases(evidence: Evidence) -> Criterion:
     low, high = primary.ci_new_cases
     # To be as good as the baseline, it need only stay within the margin.
     scale = 1 if primary.metric.is_absolute or primary.relative is None else abs(primary.baseline or 0)
-    floor = -evidence.design.margin * scale if evidence.comparison.verdict == "equivalent" else 0
-    detail = f"On further cases like these, the effect could be from {low:+.3g} to {high:+.3g}."
+    as_good = evidence.design.seeks_saving or evidence.comparison.verdict == "equivalent"
+    floor = -evidence.design.margin * scale if as_good else 0
+    ends = formats.change_range(primary.metric, primary.ci_new_cases) + " points" * primary.metric.is_absolute
+    detail = f"On further cases like these, the effect could be from {ends}."
     return Criterion(
         name, min(evidence.design.metric.sign * low, evidence.design.metric.sign * high) > floor, detail, step
     )
@@ -186,7 +203,9 @@ def not_a_lucky_run(evidence: Evidence) -> Criterion:
         for result, comparison in evidence.repeats
         if comparison.verdict != "inconclusive" or 2 * result.k >= evidence.design.k
     ]
-    agreeing, runs = 1 + counted.count(evidence.comparison.verdict), 1 + len(counted)
+    verdict = evidence.comparison.verdict
+    alike = AS_GOOD if evidence.design.seeks_saving and verdict in AS_GOOD else (verdict,)
+    agreeing, runs = 1 + sum(other in alike for other in counted), 1 + len(counted)
     detail = f"{agreeing} of {runs} runs of this idea reached this verdict." if counted else "It has no like repeat."
     return Criterion("not a lucky run", 2 * agreeing > runs, detail, "Run it once more, and accept what that run says.")
 

@@ -1,10 +1,14 @@
 """Reviews a spec: could its result be believed, whichever way it falls?"""
 
+from pathlib import Path
+
 from pipelines.agents import make_agent
 from pipelines.plan import Plan
+from pipelines.results.forecast import forecast
 from pipelines.results.review.criteria import Criterion, Review, concluded
+from pipelines.store import Store
 from scorers import power
-from scorers.wording import size
+from scorers.wording import money, size
 
 LARGE_EFFECT = 0.3  # few real changes are larger, so a design that would miss this one will miss them
 FEWEST_CODE_CASES = 10
@@ -65,12 +69,20 @@ def enough_trials(plan: Plan) -> Criterion:
         detail = f"There are {len(plan.cases)} cases; code that always answers alike needs {FEWEST_CODE_CASES}."
         step = f"Add {FEWEST_CODE_CASES - len(plan.cases)} more cases."
         return Criterion("enough trials", len(plan.cases) >= FEWEST_CODE_CASES, detail, step)
-    chance = power.power(design, LARGE_EFFECT).better
-    detail = f"A gain of {size(design.metric, LARGE_EFFECT)} would be found {chance:.0%} of the time (simulated)."
+    effect = 0 if design.seeks_saving else LARGE_EFFECT
+    outlook = power.power(design, effect)
+    if design.seeks_saving:
+        chance, saving = outlook.kept, power.USUAL.saving
+        detail = f"One that is as good and {saving:.0%} cheaper would be kept {chance:.0%} of the time (simulated)."
+    else:
+        chance = outlook.better
+        detail = f"A gain of {size(design.metric, effect)} would be found {chance:.0%} of the time (simulated)."
     if chance >= power.LIKELY:
         return Criterion("enough trials", True, detail)
-    needed = power.needed(design, LARGE_EFFECT)
-    return Criterion("enough trials", False, detail, f"Set k={needed.k} or more." if needed else "Add cases.")
+    if not (needed := power.needed(design, effect)):
+        return Criterion("enough trials", False, detail, "Add cases.")
+    usd = forecast(plan, Store(Path(plan.spec.out))).cost(needed.trials)
+    return Criterion("enough trials", False, detail, f"Set k={needed.k} or more{f': about {money(usd)}' * bool(usd)}.")
 
 
 def adversarial_case(plan: Plan) -> Criterion:
