@@ -13,6 +13,7 @@ from scorers.stats.choice import mean_difference, score_test
 from scorers.stats.spending import nominal_alpha, repeated_p
 
 FUTILE_CHANCE = 0.1  # a run ends once no verdict is this likely by round k
+FUTILE_ONE_SIDED = 0.05  # the same for `no_worse`, which has only one way to a verdict
 HOPELESS_CHANCE = 0.02  # or once the saving, or a pass rate within its margin, is this unlikely to be shown
 
 
@@ -117,7 +118,7 @@ def standing(
         passes = Reading(PASSED, design.pass_margin, *passed)
         held, held_open = passes.no_worse, ~passes.no_worse & ~(passes.chance_no_worse() < HOPELESS_CHANCE)
     if design.seeks_saving:
-        futile = (~primary.no_worse & (primary.chance_no_worse() < FUTILE_CHANCE)) | ~(held | held_open)
+        futile = (~primary.no_worse & (primary.chance_no_worse() < FUTILE_ONE_SIDED)) | ~(held | held_open)
         futile |= ~(cheaper | saving_open) if cost else no
         answered = primary.no_worse & held & ~saving_open
         return Standing(primary, answered & cheaper, futile, answered | futile)

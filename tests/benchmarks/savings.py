@@ -7,11 +7,12 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
+from scorers import analyze
 from scorers.stats.cells import Pair
 from scorers.stats.simulation import Truth, simulate
 from scorers.stats.stopping import Level, Reading
 from tests.benchmarks.trials_to_verdict import at_equal_power
-from tests.scorers.experiments import design_for
+from tests.scorers.experiments import design_for, run_experiment
 
 LEAST_GAIN, RUNS = 2.0, 4000
 # (the rates of both arms, margin, saving, sigma of the cost). These were looked at while the rule was written.
@@ -110,6 +111,19 @@ def passes_at_their_margin():
         yield {"cases": cases, "k": k, "primary": "cost_usd"}, Truth(ones, 0.5 * ones, passed=passed)
 
 
+def whole_loop(runs):
+    """KEEP at the margin, following `next_round` and judged by `analyze`, with trials running past the stop."""
+    random = np.random.default_rng(4)
+    for stop, candidates, k in (("fixed", 1, 12), ("early", 1, 12), ("early", 2, 12)):
+        design = design_for(5, candidates, k=k, stop=stop, goal="cheaper", margin=0.2)
+        means = [np.linspace(0.4, 0.9, 5)] + [np.linspace(0.2, 0.7, 5)] * candidates
+        beside = {"cost_usd": [1] + [0.4] * candidates}
+        frames = (run_experiment(design, means, random, sigma=0.5, ahead=8, beside=beside) for _ in range(runs))
+        found = [analyze(design, trials).comparisons for trials in frames]
+        rate = np.mean([any(one.verdict in ("no_worse", "better") for one in each) for each in found])
+        print(f"| whole loop, {stop}, {candidates + 1} arms, {runs} runs | 1 | {rate:.1%} | |", flush=True)
+
+
 def cheaper_errors(runs=RUNS):
     grids = {
         "pass rate at the margin": rates_at_margin,
@@ -128,4 +142,5 @@ def cheaper_errors(runs=RUNS):
             rates.append(sum((end.no_worse if on_primary else end.kept).sum() for end in endings) / runs)
         print(f"| {title}, {stop} | {len(rates)} | {np.mean(rates):.1%} | {max(rates):.1%} |", flush=True)
         worst = max(worst, *rates)
+    whole_loop(runs // 10)
     return bool(worst > 0.05 + 3 * np.sqrt(0.05 * 0.95 / runs))

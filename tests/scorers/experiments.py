@@ -48,25 +48,28 @@ def compare(trials, **settings):
     return analyze(design_for(trials.case_id.nunique(), **{"k": k, **settings}), trials).comparisons[0]
 
 
-def run_experiment(design, means, random, sigma=1.0, ahead=0, lost=0.0):
+def run_experiment(design, means, random, sigma=1.0, ahead=0, lost=0.0, beside=None):
     """Follow `next_round` to its end, with `means` by arm and case.
 
     With `ahead`, up to that many trials of later rounds are already running when it ends, and are added.
-    With `lost`, that share of trials are errors.
+    With `lost`, that share of trials are errors. `beside` gives further metrics' means, by arm.
     """
     arms, cases = ({name: at for at, name in enumerate(names)} for names in (design.arms, design.cases))
     attempts = np.zeros(np.shape(means), int)
-    rows = {"case_id": [], "arm": [], design.primary: [], "status": []}
+    beside = beside or {}
+    rows = {name: [] for name in ("case_id", "arm", design.primary, "status", *beside)}
+
+    def drawn(metric, mean):
+        return random.random() < mean if metric == "passed" else mean * random.lognormal(-(sigma**2) / 2, sigma)
 
     def run(batch):
         for case, arm in batch:
             cell = arms[arm], cases[case]
             if attempts[cell] < design.k:
                 attempts[cell] += 1
-                mean = means[cell[0]][cell[1]]
-                rate = design.primary == "passed"
-                value = random.random() < mean if rate else mean * random.lognormal(-(sigma**2) / 2, sigma)
+                value = drawn(design.primary, means[cell[0]][cell[1]])
                 row = case, arm, value, "error" if random.random() < lost else "completed"
+                row += tuple(drawn(metric, by_arm[cell[0]]) for metric, by_arm in beside.items())
                 for column, entry in zip(rows.values(), row, strict=True):
                     column.append(entry)
 
