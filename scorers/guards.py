@@ -9,6 +9,7 @@ from scipy import stats
 from scorers import crashes, missing
 from scorers.blindness import why_passing_is_free
 from scorers.cautions import rows_with
+from scorers.design import Design
 from scorers.effects import holm
 from scorers.metrics import PASSED
 from scorers.result import Comparison, Finding
@@ -33,7 +34,8 @@ def regressed_cases(tally: Tally, candidate: int) -> Flags:
         if contrast := tally.contrast(metric, candidate):
             worse = contrast.pair.differences * metric.sign < 0
             alpha = replace(contrast.level, overall=design.two_sided_alpha).alpha
-            regressed[contrast.cases] |= worse & (holm(_case_p(contrast, worse)) < alpha)
+            clearly = worse & (holm(_case_p(contrast, worse)) < alpha)
+            regressed[contrast.cases] |= clearly & _beyond_tolerance(design, contrast)
     return regressed
 
 
@@ -64,6 +66,13 @@ def tripped(
         yield Finding("unsound_case", "A case's tests passed with no work done, so its other passes cannot be trusted.")
     if not complete:
         yield Finding("incomplete", "The run is incomplete.")
+
+
+def _beyond_tolerance(design: Design, contrast: Contrast) -> Flags:
+    """A loss that the design accepts over all cases is accepted on one."""
+    metric, pair = contrast.metric, contrast.pair
+    tolerance = design.pass_margin if metric != design.metric else design.margin * design.seeks_saving
+    return np.asarray(np.abs(pair.differences) >= tolerance * (1 if metric.is_absolute else np.abs(pair.baseline.mean)))
 
 
 def _case_p(contrast: Contrast, worse: Flags) -> Floats:

@@ -33,7 +33,7 @@ def entrants(tally: Tally, summaries: Sequence[ArmSummary], comparisons: Sequenc
     design, order = tally.design, np.argsort([str(case) for case in tally.design.cases])
     values, passes = (tally.cells(tally.numbers(name)) for name in (design.primary, PASSED.name))
     lost = tally.count(missing.lacking(tally, design.metric, list(range(len(design.arms))))).sum(1)
-    found = []
+    found, guards = [], {one.candidate: _guard(one) for one in comparisons if one.verdict != "worse"}
     for arm, summary in enumerate(summaries):
         shown = _shown(summary, None)
         if crashes.is_broken(tally, arm):
@@ -45,9 +45,7 @@ def entrants(tally: Tally, summaries: Sequence[ArmSummary], comparisons: Sequenc
         unsound = shown.caveat is not None
         if arm and not unsound and unused_lever(tally, arm):
             shown.caveat = f"the {design.traits.noun} was not put to use"
-        elif (
-            arm and not unsound and comparisons[arm - 1].verdict != "worse" and (guard := _guard(comparisons[arm - 1]))
-        ):
+        elif not unsound and (guard := guards.get(summary.name)):
             shown.caveat = guard[0].lower() + guard[1:].removesuffix(".")
         found.append(Entrant(shown, design, values[arm, order], passes[arm, order], unsound))
     return found

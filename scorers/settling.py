@@ -118,7 +118,8 @@ def _settling_k(design: Design, contrast: Contrast, margin: float, one_sided: bo
     if one_sided:  # a loss is open when it lies between margin - reach and reach
         open_chance = np.maximum(ndtr((reach + gains) / errors) - ndtr((margin - reach + gains) / errors), 0)
         # The question is asked of candidates that may well be as good, so it must be likely to settle for those too.
-        open_chance = np.maximum(open_chance.mean(1, keepdims=True), ndtr((reach - margin) / errors))
+        # About as many of their runs end as futile as end open.
+        open_chance = np.maximum(open_chance.mean(1, keepdims=True), 2 * ndtr((reach - margin) / errors))
     else:
         inner = np.clip(margin - reach, 0, reach)  # an estimate is open when it lies between this and `reach`
         open_chance = sum(ndtr((reach - side) / errors) - ndtr((inner - side) / errors) for side in (gains, -gains))

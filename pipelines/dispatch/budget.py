@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 ROUNDING = 1e-9
+MOST_UNPRICED = 3
 
 
 class Budget:
@@ -56,6 +57,11 @@ class Budget:
         with self._lock:
             committed = sum(self._price(spender) or last_cost or 0 for spender in self._unpriced.elements())
             return self.limit is None or (self.spent or 0) + max(committed, 2 * ROUNDING) <= self.limit + ROUNDING
+
+    def is_blind_to(self, spender: object) -> bool:
+        """Runs that crash with no cost count at the spender's mean, which takes one run that has a cost."""
+        with self._lock:
+            return not self._priced[spender] and self._unpriced[spender] > MOST_UNPRICED
 
     def _price(self, spender: object) -> float:
         return self._totals[spender] / self._priced[spender] if self._priced[spender] else 0

@@ -179,6 +179,7 @@ class Dispatcher:
                 return trial
         self.failures_in_a_row[key.arm] = 0
         self.harness.recorded(key, self.experiment.trial_folders)
-        if self.budget.limit is not None and trial.status == "completed" and trial.was_run and trial.cost_usd is None:
+        unpriced = self.budget.limit is not None and trial.was_run and trial.cost_usd is None
+        if unpriced and (trial.status == "completed" or self.budget.is_blind_to(key.arm)):
             self.halt(Stop("failure", f"the trial {key} reported no cost, so budget_usd cannot be kept"))
         return trial

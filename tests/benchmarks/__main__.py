@@ -1,4 +1,7 @@
-"""`python -m tests.benchmarks [NAME...]` prints the tables of `docs/performance.md`. Run it on an idle machine."""
+"""`python -m tests.benchmarks [NAME...]` prints the tables of `docs/performance.md`. Run it on an idle machine.
+
+The simulations of `docs/methods.md` run only when named. They exit 1 if a target is missed.
+"""
 
 import sys
 import tempfile
@@ -6,13 +9,20 @@ from pathlib import Path
 
 from tests.benchmarks.harness import BENCHMARKS
 from tests.benchmarks.measure import Stopwatch
+from tests.benchmarks.ranking import ranking_coverage
+from tests.benchmarks.savings import cheaper_errors, cheaper_trials
 from tests.lab import Lab
 
-known = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
-if unknown := set(sys.argv[1:]) - set(known):
-    sys.exit(f"No benchmark {unknown.pop()}. Choose from: {', '.join(known)}.")
-print("| work | measured | baseline | ratio | target, at most |\n| --- | --- | --- | --- | --- |")
+timed = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
+simulated = {benchmark.__name__: benchmark for benchmark in (cheaper_trials, cheaper_errors, ranking_coverage)}
+names = sys.argv[1:] or list(timed)
+if unknown := set(names) - {*timed, *simulated}:
+    sys.exit(f"No benchmark {unknown.pop()}. Choose from: {', '.join([*timed, *simulated])}.")
+if chosen := [timed[name] for name in names if name in timed]:
+    print("| work | measured | baseline | ratio | target, at most |\n| --- | --- | --- | --- | --- |")
 with tempfile.TemporaryDirectory() as home:
-    for name in sys.argv[1:] or known:
+    for benchmark in chosen:
         with tempfile.TemporaryDirectory() as folder:
-            known[name](Lab(Path(folder), None), Stopwatch(home))
+            benchmark(Lab(Path(folder), None), Stopwatch(home))
+missed = [name for name in names if name in simulated and simulated[name]()]
+sys.exit(f"Missed its target: {', '.join(missed)}." if missed else 0)

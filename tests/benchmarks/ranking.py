@@ -35,7 +35,10 @@ def ranking_coverage(runs=400):
     for name, (cases, k, primary, jobs) in FIELDS.items():
         for stop in ("fixed", "early"):
             design = design_for(cases, len(jobs[0]) - 1, k=k, stop=stop, primary=primary)
-            left, gains = np.array([ranked(design, jobs, random) for _ in range(runs)]), design.metric.sign * np.ravel(jobs)
+            left, gains = (
+                np.array([ranked(design, jobs, random) for _ in range(runs)]),
+                design.metric.sign * np.ravel(jobs),
+            )
             held = left[:, gains == gains.max()].mean(0).min()
             print(f"| {name} | {stop} | {held:.1%} | {left.sum(1).mean():.1f} of {len(gains)} |", flush=True)
             least = min(least, held)

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from pipelines.cli import main
 from pipelines.store import Store
 from tests.scorers.experiments import compare, frame, passes
+from tests.scorers.test_verdicts import costs
 
 GAIN = frame(off=[passes(4, 20), passes(3, 10)], on=[passes(15, 18), passes(9, 10)])
 
@@ -73,3 +75,17 @@ def test_a_lone_case_is_named_and_different_clis_are_a_confound(analyze):
 def test_bad_input_is_refused_and_stores_nothing(analyze, trials, flags, cause):
     status, _, err = analyze(trials, *flags)
     assert (status, cause in err, Path(".leverlab").exists()) == (2, True, False)
+
+
+def test_the_goal_and_the_pass_margin_reach_the_decision_the_gate_and_the_review(analyze, capsys):
+    trials = frame(**{arm: [passes(80, 100, cost_usd=costs(usd, 100))] * 4 for arm, usd in (("off", 1), ("on", 0.5))})
+    status, out, _ = analyze(trials, "--goal", "cheaper", "--fail-on", "no_worse")
+    assert status == 1 and "KEEP (verdict: no_worse) on is cheaper than off" in out and "Goal: clearly cheaper" in out
+    assert Store(Path(".leverlab").resolve()).query("SELECT goal FROM experiments") == [{"goal": "cheaper"}]
+    main(["review", "last", "--json"])
+    checks = {check["name"]: check for check in json.loads(capsys.readouterr().out)["checks"]}
+    assert checks["beyond noise"]["ok"] and checks["not carried by one case"]["ok"]
+    assert re.search(r"from −\d+ to \+\d+ points", checks["beyond these cases"]["detail"])
+    assert "REVIEW" in analyze(trials, "--primary", "cost_usd", "--pass-margin", "0.02")[1]
+    assert "pass_margin is 10" in analyze(trials, "--pass-margin", "10")[2]
+    assert "needs costs" in analyze(GAIN, "--goal", "cheaper")[2]

@@ -34,7 +34,7 @@ def test_with_no_history_it_states_its_assumptions_and_writes_nothing(plan, tmp_
     assert status == 0
     assert "Trials: 120 (3 cases × 2 arms × k=20)" in out
     assert "about $60.00, at $0.50 a trial (assumed" in out
-    assert "may run out" in out
+    assert "may run out" in out and "A budget of $10.00 covers k=3, which" in out
     assert "assuming a baseline pass rate of 50%" in out
     assert "A gain of 20 percentage points needs k=" in out
     assert list(tmp_path.iterdir()) == []
@@ -63,6 +63,8 @@ def test_the_k_that_it_names_has_the_power_that_it_states(plan):
         (["k=1"], "Smallest detectable effect: none"),
         (["--rate", "0.95"], "more than the baseline leaves room for"),
         (["primary=cost_usd", "--sigma", "0.2"], "lognormal cost with sigma 0.2"),
+        (["primary=cost_usd", "--effect", "0.4"], "KEEP also needs a pass rate shown within 10 points"),
+        (["agent=claude", "budget_usd=1"], "does not cover one round, which costs about $3.00"),
         (["lever=function"], "only more cases add power"),
     ],
 )
@@ -70,7 +72,23 @@ def test_it_says_what_limits_the_design(plan, arguments, words):
     assert words in plan(*arguments)[1]
 
 
-@pytest.mark.parametrize("flags", [["--effect", "15"], ["--effect", "nan"], ["--rate", "40"], ["--sigma", "1"]])
+@pytest.mark.parametrize(
+    "flags", [["--effect", "15"], ["--effect", "nan"], ["--rate", "40"], ["--sigma", "1"], ["--saving", "0.3"]]
+)
 def test_a_bad_flag_is_named(plan, flags):
     status, _, err = plan(*flags)
     assert (status, flags[0] in err) == (2, True)
+
+
+def test_each_model_has_its_own_price_and_a_budget_says_what_it_can_show(plan):
+    arms = "lever=model", "agent=claude", "lever.baseline=opus", "lever.candidates=[haiku]"
+    figures = json.loads(plan(*arms, "goal=cheaper", "margin=0.3", "budget_usd=40", "json=true")[1])
+    opus, haiku = figures["trial_usd"].values()
+    assert opus > 2 * haiku > 0 and figures["assumptions"]["saving"] == pytest.approx(1 - haiku / opus)
+    assert figures["budget"]["k"] == 40 // (3 * (opus + haiku))
+    assert figures["budget"]["detectable"]["kept"] >= 0.8 <= figures["needed"]["kept"]
+
+
+def test_a_model_is_not_priced_as_one_whose_name_holds_its_own(plan):
+    remember("claude", "small-mini", cost_usd=9)
+    assert json.loads(plan("agent=claude", "agent.model=small", "json=true")[1])["cost_usd"] == 30

@@ -84,6 +84,12 @@ def result_of(trials, *, arms=None, primary="passed", direction=None, further_me
     return Result(**msgspec.structs.asdict(analysis) | fields)
 
 
+def field(**passes_in_ten):
+    """Arms that pass alike on each of four cases: the result and the trials."""
+    trials = agent_trials({arm: dict.fromkeys("abcd", passes) for arm, passes in passes_in_ten.items()})
+    return result_of(trials), trials
+
+
 def write_files(folder, trials, files=None):
     """Gives each trial the files that `files(trial)` returns, by default those of an ordinary agent run."""
     for trial in trials:

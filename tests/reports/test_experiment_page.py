@@ -5,7 +5,7 @@ from reports.html import write_experiment
 from scorers.result import CaseSummary, Manifest
 from scorers.trial import Judgement, Trial
 from tests.reports import samples
-from tests.reports.samples import HOSTILE, PASSES_IN_TEN, SEEN, agent_trials, patch, result_of, write_files
+from tests.reports.samples import HOSTILE, PASSES_IN_TEN, SEEN, agent_trials, field, patch, result_of, write_files
 
 
 @pytest.fixture(scope="module")
@@ -186,3 +186,11 @@ def test_a_run_that_barely_began(show, statuses):
     expect(page.locator(".banner")).to_contain_text("The login expired.")
     expect(page.locator(".banner code")).to_have_text("leverlab run resume=last")
     assert sections(page) == (["Cases", "Trials", "Arms"] if trials else [])
+
+
+def test_the_page_opens_with_the_ranking_and_fits_a_phone(show):
+    page = show(*field(off=1, a=4, c=5, **{HOSTILE: 10}), width=390)
+    expect(page.locator("main h2").first).to_have_text(f"{SEEN} is best on pass rate")
+    expect(page.locator(".ranking tbody th")).to_have_text([SEEN, "c", "a", "off"])
+    expect(page.locator(".candidate summary .arm")).to_have_text([SEEN, "c", "a"])
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -7,6 +7,7 @@ import pytest
 from pipelines.commands.plan import assumptions, check
 from pipelines.errors import InputError
 from pipelines.importers.tables import read_table
+from pipelines.results.likeness import Like
 from scorers.power import USUAL
 from tests.benchmarks.graded import NUMBER
 from tests.scorers.experiments import design_for
@@ -18,13 +19,14 @@ def table(tmp_path, score, **options):
 
 
 def flags(**given):
-    return SimpleNamespace(**{"effect": None, "rate": None, "sigma": None, **given})
+    return SimpleNamespace(**{"effect": None, "rate": None, "sigma": None, "saving": None, **given})
 
 
 def assumed(primary, rows=(), **given):
     design = design_for(1, primary=primary, further_metrics=[NUMBER])
     check(flags(**given), design)
-    return assumptions(flags(**given), design, SimpleNamespace(like=[[{"case_id": "c0", **row} for row in rows]]))
+    like = Like(same=[{"case_id": "c0", **row} for row in rows], nearest=[])
+    return assumptions(flags(**given), design, SimpleNamespace(like=[like]))
 
 
 @pytest.mark.parametrize("score", ["0.5", "87", "good"])
