@@ -134,9 +134,9 @@ def test_several_candidates_that_could_stop_early(show):
 def test_many_candidates_fold_into_a_row_each(show):
     trials = agent_trials({name: {"x": passes} for passes, name in enumerate(["base", "one", "two", "three"])})
     page = show(result_of(trials), trials)
-    expect(page.locator(".candidate summary")).to_contain_text(["+10 pts", "+20 pts", "+30 pts"])
+    expect(page.locator(".candidate summary")).to_contain_text(["+30 pts", "+20 pts", "+10 pts"])
     expect(page.locator("#effect-charts")).to_contain_text("three")
-    page.locator(".candidate summary").last.click()
+    page.locator(".candidate summary").first.click()
     expect(page.locator(".headline:visible")).to_contain_text("three passed 30% of trials against 0% for base")
     expect(page.locator(".figures:visible")).to_have_count(1)
 
