@@ -47,7 +47,8 @@ def _explanation(ranking: Ranking) -> str:
     scope = "this case" if ranking.cases == 1 else f"these {ranking.cases:,} cases"
     return (
         f"An arm is ruled out when another is clearly better on {scope}, compared case by case, even if their own "
-        f"intervals overlap. Those left hold the true best at least {formats.level(ranking.level)} of the time" + ("; their order may be chance." if ranking.best[1:] else ".")
+        f"intervals overlap. Those left hold the true best at least {formats.level(ranking.level)} of the time"
+        + ("; their order may be chance." if ranking.best[1:] else ".")
     )
 
 

@@ -75,6 +75,10 @@ class Reading:
     def chance_better(self) -> Floats:
         return self._chance_at_end(self._gain)
 
+    def loss_pending(self) -> Flags:
+        """A loss that may yet show is worth waiting for, as it turns REVIEW into REVERT."""
+        return ~self.different & (self._chance_at_end(-self._gain) >= FUTILE_CHANCE)
+
     def chance_no_worse(self) -> Floats:
         return self._chance_at_end(self._over_loss)
 
@@ -110,17 +114,19 @@ def standing(
     """`cost` and `passed` are given where they are known, so that a run goes on until they have had their say."""
     primary = Reading(design.metric, design.margin, pair, level)
     no = np.zeros_like(primary.different)
-    cheaper, saving_open, held, held_open = no, no, ~no, no
-    if cost:
-        spend = two_sided(design, COST, *cost)
-        cheaper, saving_open = spend.better, ~spend.better & ~(spend.chance_better() < HOPELESS_CHANCE)
+    spend = two_sided(design, COST, *cost) if cost else None
+    cheaper, held, held_open = spend.better if spend else no, ~no, no
     if passed:
         passes = Reading(PASSED, design.pass_margin, *passed)
         held, held_open = passes.no_worse, ~passes.no_worse & ~(passes.chance_no_worse() < HOPELESS_CHANCE)
     if design.seeks_saving:
-        futile = (~primary.no_worse & (primary.chance_no_worse() < FUTILE_ONE_SIDED)) | ~(held | held_open)
-        futile |= ~(cheaper | saving_open) if cost else no
-        answered = primary.no_worse & held & ~saving_open
+        futile = ~primary.no_worse & (primary.chance_no_worse() < FUTILE_ONE_SIDED)
+        if futile.any():
+            futile &= ~two_sided(design, design.metric, pair, level).loss_pending()
+        futile |= ~(held | held_open)
+        if spend:
+            futile |= ~cheaper & (spend.chance_better() < HOPELESS_CHANCE) & ~spend.loss_pending()
+        answered = primary.no_worse & held & (cheaper if spend else ~no)
         return Standing(primary, answered & cheaper, futile, answered | futile)
     verdict = primary.different | primary.within_margin
     wins = primary.better | (primary.within_margin & cheaper)

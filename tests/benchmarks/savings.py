@@ -20,7 +20,7 @@ TUNED = {
     "3 cases": ([0.3, 0.5, 0.7], 0.15, 0.4, 0.5),
     "10 cases, 4 saturated": ([0, 0, 1, 1, 0.2, 0.4, 0.5, 0.6, 0.7, 0.8], 0.1, 0.5, 0.5),
 }
-# These were fixed before any was run, and the rule has not changed for them.
+# These were fixed before any was run, and no constant of the rule was chosen on them.
 HELD_OUT = {
     "1 case, margin 20": ([0.6], 0.2, 0.5, 0.5),
     "4 easy cases": ([0.8, 0.85, 0.9, 0.95], 0.1, 0.6, 0.5),

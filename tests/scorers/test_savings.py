@@ -67,10 +67,12 @@ def test_the_next_k_is_sized_for_the_one_sided_question_and_for_the_cost():
     assert outcome(comparison) == ("no_worse", "REVIEW") and comparison.next_k > 60
 
 
-@pytest.mark.parametrize(("cost", "decision"), [(0.4, "KEEP"), (2, "REVERT")])
-def test_early_stopping_ends_once_the_decision_is_known(cost, decision):
+@pytest.mark.parametrize(("rate", "cost", "decision"), [(0.8, 0.4, "KEEP"), (0.8, 2, "REVERT"), (0.3, 0.4, "REVERT")])
+def test_early_stopping_ends_once_the_decision_is_known(rate, cost, decision):
     design = design_for(4, k=60, stop="early", goal="cheaper", margin=0.2)
-    trials = run_experiment(design, [[0.8] * 4] * 2, np.random.default_rng(1), 0.3, beside={"cost_usd": [1, cost]})
+    trials = run_experiment(
+        design, [[0.8] * 4, [rate] * 4], np.random.default_rng(1), 0.3, beside={"cost_usd": [1, cost]}
+    )
     analysis = analyze(design, trials)
     assert analysis.complete and len(trials) < 300
     assert analysis.comparisons[0].decision == decision
