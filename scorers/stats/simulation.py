@@ -65,7 +65,7 @@ def simulate(
         count = round(rounds * per_round)
         for metric, so_far in sums.items():
             so_far += _drawn(metric, truths[metric], count - done, rounds_a_look, so_far.shape[1:], random)
-        done, level = count, Level(design.alpha, looks, rounds / design.k)
+        done, level = count, Level(design.alpha, looks, rounds / design.k, design.seeks_saving)
         seen = {metric: (_pair(so_far, count), level) for metric, so_far in sums.items()}
         pair = seen[design.metric][0]
         pair = against_even(pair.candidate) if design.metric == JUDGE else pair

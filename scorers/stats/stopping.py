@@ -14,6 +14,7 @@ from scorers.stats.spending import nominal_alpha, repeated_p
 
 FUTILE_CHANCE = 0.1  # a run ends once no verdict is this likely by round k
 FUTILE_ONE_SIDED = 0.05  # the same for `no_worse`, which has only one way to a verdict
+ONE_SIDED_CONTINUITY = 0.2  # with less, a lone case at the margin is called no worse more than 5% of the time
 HOPELESS_CHANCE = 0.02  # or once the saving, or a pass rate within its margin, is this unlikely to be shown
 
 
@@ -24,12 +25,14 @@ class Level:
     overall: float
     looks: int = 1
     share: float = 1.0  # of the planned information
+    one_sided: bool = False
 
     @classmethod
     def of(cls, design: Design, pair: Pair) -> "Level":
         if design.stop == "fixed":
             return cls(design.alpha)
-        return cls(design.alpha, design.k, min(1.0, round(2 / (design.k * pair.cases) / float(pair.noise), 12)))
+        share = min(1.0, round(2 / (design.k * pair.cases) / float(pair.noise), 12))
+        return cls(design.alpha, design.k, share, design.seeks_saving)
 
     @property
     def alpha(self) -> float:
@@ -38,7 +41,7 @@ class Level:
     @property
     def continuity(self) -> float:
         """Over many looks, the steps of a count fall on either side of the boundary and even out."""
-        return CONTINUITY / self.looks
+        return max(CONTINUITY / self.looks, ONE_SIDED_CONTINUITY * self.one_sided)
 
     def adjust(self, p: float) -> float:
         return p if self.looks == 1 else repeated_p(p, self.overall, self.looks, self.share)
@@ -97,7 +100,7 @@ class Reading:
 
 def two_sided(design: Design, metric: Metric, pair: Pair, level: Level) -> Reading:
     """A difference from zero is held to this test whatever the goal. A skewed cost would pass a laxer one too often."""
-    return Reading(metric, design.margin, pair, replace(level, overall=design.two_sided_alpha))
+    return Reading(metric, design.margin, pair, replace(level, overall=design.two_sided_alpha, one_sided=False))
 
 
 @dataclass(frozen=True)
