@@ -7,8 +7,9 @@ from statistics import fmean
 import pandas as pd
 import pytest
 
-from scorers import next_round
-from scorers.trial import columns
+from pipelines.dispatch.queue import TrialQueue
+from scorers import analyze, next_round
+from scorers.trial import Trial, columns
 from tests.pipelines.clocked import play
 from tests.scorers.experiments import design_for
 
@@ -33,3 +34,17 @@ def test_workers_stay_busy_across_rounds_at_little_cost_in_trials():
     alone, together = ([play(design, RATES, workers) for design in designs] for workers in (1, 8))
     assert fmean(played.busy for played in together) > 0.7  # a round has work for only half of them
     assert fmean(len(many.trials) - len(one.trials) for one, many in zip(alone, together, strict=True)) < 12
+
+
+@pytest.mark.parametrize("question", [{"primary": "cost_usd"}, {"goal": "cheaper"}])
+def test_the_schedule_reads_all_that_the_decision_does(question):
+    design = design_for(4, k=60, stop="early", margin=0.2, pass_margin=0.2, **question)
+    queue, dice, trials = TrialQueue(design, [], [], workers=1), random.Random(0), []
+    while block := queue.upcoming():
+        queue.issue(block)
+        for case_id, arm, number in block:
+            outcome = {"passed": dice.random() < 0.9, "cost_usd": dice.uniform(1, 2) * (1 if arm == "off" else 0.4)}
+            trials.append(Trial(case_id=case_id, arm=arm, trial=number, status="completed", **outcome))
+            queue.record(trials[-1])
+    analysis = analyze(design, pd.DataFrame(columns(trials)))
+    assert analysis.complete and analysis.comparisons[0].decision == "KEEP" and len(trials) < 240

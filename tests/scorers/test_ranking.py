@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 
 from scorers import Design, analyze
+from scorers.ranking import entrants, rank
+from scorers.result import ArmSummary
+from scorers.tally import Tally
 from tests.benchmarks.ranking import ranked
 from tests.scorers.experiments import design_for, frame, passes
 from tests.scorers.test_verdicts import costs
@@ -54,3 +57,14 @@ def test_a_confounded_ranking_is_suggestive():
 def test_tied_arms_are_seldom_ruled_out():
     design, random = design_for(2, 2, k=6, stop="early"), np.random.default_rng(0)
     assert np.mean([ranked(design, [[0.5] * 3], random) for _ in range(30)]) > 0.95
+
+
+def test_across_jobs_a_large_gain_from_a_low_start_is_not_the_best():
+    field = []
+    for model, counts in {"small": (1, 5), "large": (8, 9)}.items():
+        trials = frame(off=[passes(counts[0], 9)], on=[passes(counts[1], 9)])
+        summaries = [ArmSummary(name=f"{model} {arm}", trials=9, errors=0) for arm in ("off", "on")]
+        field += entrants(Tally(design_for(1, k=9), trials), summaries, [])
+    found = rank(field, suggestive=False)
+    assert [arm.name for arm in found.arms] == ["large on", "large off", "small on", "small off"]
+    assert found.best[:2] == ["large on", "large off"] and "small off" not in found.best
