@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 from msgspec import Struct
 from platformdirs import user_state_path
 
 from pipelines.errors import InputError
+from pipelines.system.environment import leverlab_environment, set_for_leverlab
 from pipelines.system.files import decode, write_atomically
 from pipelines.system.git import without_login
 from pipelines.system.supervisor import tail
@@ -131,6 +133,15 @@ def point_client_at(address: Address) -> None:
         os.environ["PREFECT_API_AUTH_STRING"] = address.auth
 
 
+def bypass_proxy(address: Address) -> None:
+    """Programs differ on which spelling of the variable wins, so both get all of the user's hosts."""
+    names = ("NO_PROXY", "no_proxy")
+    hosts = [host.strip() for name in names for host in os.environ.get(name, "").split(",")]
+    hosts = ["*"] if "*" in hosts else [*hosts, urlsplit(address.url).hostname or ""]  # `*` works only alone
+    for name in names:
+        set_for_leverlab(name, ",".join(dict.fromkeys(filter(None, hosts))))
+
+
 @contextmanager
 def own_server(
     listener: socket.socket, auth: str, settings: dict[str, str], *, with_ui: bool = False
@@ -141,14 +152,13 @@ def own_server(
     home.mkdir(parents=True, exist_ok=True)
     host, port = listener.getsockname()[:2]
     address = Address(f"http://{host}:{port}/api", auth, os.getpid())
-    for name in ("NO_PROXY", "no_proxy"):
-        os.environ[name] = ",".join(filter(None, [os.environ.get(name), host]))
+    bypass_proxy(address)
     point_client_at(address)
     script = Path(__file__).with_name("server_process.py")
     with listener, (log := home / "leverlab-server.log").open("wb") as output:
         process = subprocess.Popen(
             [sys.executable, "-P", script, str(listener.fileno()), *flags],
-            env=os.environ | SERVER | {"PREFECT_SERVER_API_AUTH_STRING": auth} | settings,
+            env=leverlab_environment() | SERVER | {"PREFECT_SERVER_API_AUTH_STRING": auth} | settings,
             cwd=home,  # Prefect would read a .env or prefect.toml in the user's folder
             stdin=subprocess.PIPE,
             stdout=output,
@@ -173,8 +183,13 @@ def is_temporary() -> bool:
 def prefect_server(host: str = LOOPBACK) -> Iterator[Server]:
     """The user's server, else that of `leverlab serve`, else one on this host that lasts for the run."""
     served = serving() if host == LOOPBACK else None
-    if server := users_server() or (Server(served) if served else None):
+    if server := users_server():
         yield joined(server)
+        return
+    if served:
+        if served.url.startswith(f"http://{LOOPBACK}:"):
+            bypass_proxy(served)
+        yield joined(Server(served))
         return
     os.environ[TEMPORARY] = "1"
     listener = socket.create_server((host, 0))

@@ -15,6 +15,7 @@ from typing import Self
 from msgspec import Struct
 
 from pipelines.errors import HarnessError, Stopped
+from pipelines.system.environment import leverlab_environment
 
 KEEPER = Path(__file__).with_name("keeper.py")
 TRACES = Path(__file__).with_name("traces.py")
@@ -88,7 +89,7 @@ class Supervisor:
             idle = [keeper] if keeper else self._idle.setdefault(python or sys.executable, [])
             if not keeper:
                 idle[:] = [one for one in idle if one.poll() is None]
-            keeper = idle.pop() if idle else self._start([python or sys.executable, "-B", str(KEEPER)])
+            keeper = idle.pop() if idle else self._start_shared(python)
             send(keeper, json.dumps(request))
         if until:
             self._watch(keeper, until)
@@ -149,6 +150,10 @@ class Supervisor:
                 with self._lock:
                     if is_met and not self.stopping.is_set():
                         send(keeper, "")  # each time, as the keeper misses one that it reads along with the request
+
+    def _start_shared(self, python: str | None) -> Keeper:
+        env = None if python else leverlab_environment()
+        return self._start([python or sys.executable, "-B", str(KEEPER)], env=env)
 
     def _start(
         self,
