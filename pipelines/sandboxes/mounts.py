@@ -13,6 +13,7 @@ from pathlib import Path
 from pipelines.sandboxes.lookups import is_file, is_folder, is_link
 
 MOST_LINKS = 40
+ORIGINAL = "original"  # in the stand-in of a shared store: the user's own, read-only
 
 
 class Layer(Enum):
@@ -42,6 +43,7 @@ class Mounts:
         self.stand_ins: dict[str, Path] = {}
         self.links: dict[str, str] = {}  # those on the way to a path in view, and their targets
         self.files: dict[str, bytes] = {}  # seen in place of the user's
+        self.shared: dict[str, tuple[str, ...]] = {}  # stand-ins that start with links to these parts of the original
         self._resolved = {"": ""}
 
     def resolve(self, path: Path | str, depth: int = 0) -> str:
@@ -66,6 +68,11 @@ class Mounts:
     def stand_in(self, paths: Iterable[Path], folder: Path | None = None) -> None:
         for path in self.real(paths):
             self.layers[path], self.stand_ins[path] = Layer.STAND_IN, folder or self.kept(path)
+
+    def share(self, store: str, parts: tuple[str, ...]) -> None:
+        """In place of an overlay: a stand-in that takes locks and downloads, and has links to what the store holds."""
+        self.stand_in([Path(store)])
+        self.shared[store] = parts
 
     def kept(self, path: str) -> Path:
         """Where what is written to a path is kept."""
@@ -97,6 +104,9 @@ class Mounts:
         for path, layer in sorted(self.layers.items(), key=lambda item: item[0].count("/")):
             if layer not in BLANK:
                 arguments += self._mount(path, layer)
+            elif (store := self.holder(path)) in self.shared:
+                mask = f"{store}/{ORIGINAL}{path.removeprefix(store)}"
+                arguments += ["--tmpfs", mask] if is_folder(path) else ["--ro-bind", "/dev/null", mask]
             elif self.above(path) in OPAQUE and path not in leading:
                 continue  # it is out of sight already, and a mount point would tell its name
             elif is_folder(path):
@@ -116,8 +126,20 @@ class Mounts:
         if layer is Layer.OVERLAID:
             kept = made(self.kept(path))
             return ["--overlay-src", path, "--overlay", str(made(kept / "upper")), str(made(kept / "work")), path]
+        if layer is Layer.STAND_IN and path in self.shared:
+            return ["--bind", str(self._linked(path)), path, "--ro-bind", path, f"{path}/{ORIGINAL}"]
         source = str(made(self.stand_ins[path])) if layer is Layer.STAND_IN else path
-        return ["--ro-bind" if layer is Layer.READABLE else "--bind", source, path]
+        # What is only read may be gone by then, as another program's folder in /tmp may.
+        return ["--ro-bind-try" if layer is Layer.READABLE else "--bind", source, path]
+
+    def _linked(self, store: str) -> Path:
+        """The store's stand-in. It gets its links only when new, since a command may then put others on the way."""
+        if not is_folder(folder := self.stand_ins[store]):
+            for part in (part for pattern in self.shared[store] for part in Path(store).glob(pattern)):
+                if not self.denies(str(part)):
+                    made((link := folder / (inside := part.relative_to(store))).parent)
+                    link.symlink_to(Path(*[os.pardir] * (len(inside.parts) - 1), ORIGINAL, inside))
+        return made(folder)
 
     def _file(self, path: str, content: bytes) -> list[str]:
         if path in self.layers or (self.denies(path) and self.hides(path)):
@@ -148,6 +170,9 @@ class Mounts:
 
     def link_stand_ins(self) -> None:
         """In place of `arguments`, where nothing can be mounted: each stand-in gets links to what lies on it."""
+        for store in self.shared:
+            with suppress(FileExistsError):
+                (self._linked(store) / ORIGINAL).symlink_to(store)
         targets = {path: self.stand_ins.get(path, path) for path, layer in self.layers.items() if layer not in BLANK}
         targets |= {path: self.stand_in_for(real := self.resolve(path)) or real for path in self.links}
         for path in sorted(targets, key=len):

@@ -77,15 +77,26 @@ CACHES = table("""
     ~/.cache $XDG_CACHE_HOME ~/.npm $npm_config_cache $NPM_CONFIG_CACHE $UV_CACHE_DIR $PIP_CACHE_DIR $YARN_CACHE_FOLDER
     $GOCACHE $CCACHE_DIR
 """)
-MOVED_ALWAYS = ("XDG_CACHE_HOME", "npm_config_cache")
+MOVED_ALWAYS = ("XDG_CACHE_HOME", "npm_config_cache", "GOCACHE", "PIP_CACHE_DIR")  # on macOS, Go and pip ignore XDG
+UV_WITHOUT_CACHE = {"UV_NO_SYNC": "1"}  # with no index either, `uv run` could not rebuild the project
+COREPACK = table("$COREPACK_HOME $XDG_CACHE_HOME/node/corepack ~/.cache/node/corepack")  # the last is so on macOS too
+GRADLE_CACHES = ("$GRADLE_USER_HOME/caches",)
 # These hold installed packages, so read-only is better than empty.
 PACKAGE_STORES = table("""
     $CARGO_HOME/registry $CARGO_HOME/git $GOPATH/pkg $GOMODCACHE $MAVEN_USER_HOME/repository $MAVEN_USER_HOME/wrapper
     $GRADLE_USER_HOME/caches $GRADLE_USER_HOME/wrapper $GRADLE_USER_HOME/jdks $PNPM_HOME/store ~/.yarn/berry
     $BUN_INSTALL/install/cache ~/.nuget/packages ~/.ivy2/cache $HF_HOME/hub $COREPACK_HOME $PLAYWRIGHT_BROWSERS_PATH
     $XDG_CACHE_HOME/ms-playwright $XDG_CACHE_HOME/puppeteer $XDG_CACHE_HOME/Cypress $XDG_CACHE_HOME/node/corepack
-    $XDG_CACHE_HOME/pypoetry/virtualenvs $XDG_CACHE_HOME/deno
+    ~/.cache/node/corepack $XDG_CACHE_HOME/pypoetry/virtualenvs $XDG_CACHE_HOME/deno
 """)
+# The stores whose tools fail both where they are read-only and where they are empty, and the parts that never change.
+LASTING_PARTS = {
+    COREPACK: ("v1/*/*",),
+    ("~/.yarn/berry",): ("cache/*.zip",),
+    ("$GRADLE_USER_HOME/wrapper",): ("dists/*/*/*/", "dists/*/*/*.ok"),
+    ("$GRADLE_USER_HOME/jdks",): ("*/",),
+    GRADLE_CACHES: (),  # Gradle reads the user's through a variable
+}
 # Mirrors and chosen versions. A sandbox gets a copy without the tokens.
 SETTINGS = table("""
     ~/.npmrc $NPM_CONFIG_USERCONFIG $npm_config_userconfig ~/.yarnrc ~/.yarnrc.yml $XDG_CONFIG_HOME/pnpm/rc
@@ -162,7 +173,12 @@ def existing(places: tuple[str, ...], env: Mapping[str, str]) -> list[Path]:
     return [path for path in located(places, env) if os.access(path, os.F_OK)]
 
 
-def fresh_caches(env: Mapping[str, str], scratch: Path) -> dict[str, str]:
+def fresh_caches(env: Mapping[str, str], scratch: Path, *, network: bool = False) -> dict[str, str]:
     """Variables that move the caches, for a sandbox that cannot lay anything over them."""
     names = [place[1:] for place in CACHES if place.startswith("$")]
-    return {name: str(scratch / "cache" / name.lower()) for name in names if name in env or name in MOVED_ALWAYS}
+    moved = {name: str(scratch / "cache" / name.lower()) for name in names if name in env or name in MOVED_ALWAYS}
+    if network:
+        return moved
+    # With no network, what the moved caches held cannot be fetched again.
+    corepack = existing(COREPACK, env)
+    return moved | UV_WITHOUT_CACHE | ({"COREPACK_HOME": str(corepack[0])} if corepack else {})

@@ -57,6 +57,7 @@ def package_folder() -> Path | None:
 def settings(mounts: Mounts, policy: Policy) -> dict[str, object]:
     state = mounts.resolve(mounts.state)
     layers = {path: layer for path, layer in mounts.layers.items() if path != state}  # the stand-ins lie in it
+    layers |= dict.fromkeys(mounts.shared, Layer.READABLE)  # their stand-ins link to them
     writable = [path for path, layer in layers.items() if layer is Layer.WRITABLE]
     shown = [path for path, layer in layers.items() if layer not in OPAQUE]
     shown += [link for link in mounts.links if mounts.hides(link) and not mounts.hides(mounts.resolve(link))]

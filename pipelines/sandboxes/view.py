@@ -10,7 +10,7 @@ from pathlib import Path
 from pipelines.sandboxes import places, releases, toolchains
 from pipelines.sandboxes.base import Policy
 from pipelines.sandboxes.lookups import changed, is_folder, is_link, listing
-from pipelines.sandboxes.mounts import Layer, Mounts, made
+from pipelines.sandboxes.mounts import ORIGINAL, Layer, Mounts, made
 from pipelines.sandboxes.settings import certificates, installed_settings, public_settings
 
 PYTHON = Path(sys.executable).resolve()
@@ -64,11 +64,14 @@ def release_cautions(policy: Policy) -> list[str]:
 
 def variables(policy: Policy, mounts: Mounts) -> dict[str, str]:
     env = {**policy.env, **own_home(policy)}
+    for caches in mounts.real(places.located(places.GRADLE_CACHES, policy.env)):
+        if caches in mounts.shared:
+            env.setdefault("GRADLE_RO_DEP_CACHE", f"{caches}/{ORIGINAL}")
     if policy.network:
         return env
     uv_cache = mounts.resolve(places.located(UV_CACHE, env)[0])
     if mounts.hides(uv_cache) or not is_folder(uv_cache):
-        env["UV_NO_SYNC"] = "1"  # with neither a cache nor an index, `uv run` could not rebuild the project
+        env |= places.UV_WITHOUT_CACHE
     return env | OFFLINE
 
 
@@ -119,6 +122,11 @@ def sockets(entries: list[os.DirEntry[str]]) -> list[str]:
 def lay_caches(mounts: Mounts, policy: Policy, can_overlay: CanOverlay, overlaid: Layer) -> None:
     caches = mounts.real(places.located(places.CACHES, policy.env))
     stores = mounts.real(places.located(places.PACKAGE_STORES, policy.env))
+    lasting = {
+        store: parts
+        for where, parts in places.LASTING_PARTS.items()
+        for store in mounts.real(places.located(where, policy.env))
+    }
     for folder in sorted({*caches, *stores}, key=len):
         if mounts.denies(folder) or mounts.above(folder) in (overlaid, Layer.WRITABLE):
             continue
@@ -126,10 +134,22 @@ def lay_caches(mounts: Mounts, policy: Policy, can_overlay: CanOverlay, overlaid
             continue  # it is granted, or a variable names HOME or /tmp as a cache
         if not str(policy.scratch).startswith(f"{folder}/") and can_overlay(Path(folder)):
             mounts.layers[folder] = overlaid
+        elif folder in lasting:
+            mounts.share(folder, lasting[folder])
         elif folder in caches or policy.network or listing(mounts.kept(folder)):
             mounts.stand_in([Path(folder)])  # a command with the network can fill it, for those that follow
         else:
             mounts.layers[folder] = Layer.READABLE
+
+
+def hidden_tools(policy: Policy) -> list[str]:
+    """The programs in `private` and `unreadable` folders, which a CLI's own sandbox must show as leverlab's does."""
+    mounts = Mounts(policy.scratch / STATE)
+    mounts.lay(Layer.COVERED, policy.private)
+    mounts.lay(Layer.DENIED, policy.unreadable)
+    mounts.lay(Layer.WRITABLE, [policy.workspace, policy.scratch])
+    show_tools(mounts, policy)
+    return [path for path, layer in mounts.layers.items() if layer is Layer.READABLE]
 
 
 def show_tools(mounts: Mounts, policy: Policy) -> list[Path]:

@@ -1,7 +1,8 @@
 """A small process that runs commands for leverlab, one at a time, and leaves none of their processes behind.
 
-It adopts orphans, so a child that detaches is still found. It ends them when the command ends, and when its
-standard input closes, which is how it learns that leverlab died. An empty line there ends only the running command.
+It adopts orphans, so a child that detaches is still found; macOS allows no adopting, so there it finds them by a
+variable that they inherit. It ends them when the command ends, and when its standard input closes, which is how it
+learns that leverlab died. An empty line there ends only the running command.
 It runs as a script, also under a project's own Python (3.9 or later), so it uses the standard library alone. Inside
 a sandbox, its arguments are the path of `traces.py` and whether the sandbox is offline, and each reply says what the
 command left behind.
@@ -28,6 +29,8 @@ from types import CodeType
 from typing import Any, NoReturn
 
 PR_SET_CHILD_SUBREAPER = 36
+ADOPTS = sys.platform == "linux"
+MARK = f"LEVERLAB_KEEPER_{os.urandom(8).hex()}"
 GRACE_SECONDS = 3.0
 SIGNALS = (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCONT)
 TICK_SECONDS = 0.1
@@ -77,6 +80,7 @@ def note_signal(number: int, _: object) -> None:
 
 def start(request: dict[str, Any]) -> int:
     request["env"] = {**(os.environ if request["env"] is None else request["env"]), "PWD": request["cwd"]}
+    request["env"].update({} if ADOPTS else {MARK: "1"})
     with contextlib.ExitStack() as files:
         modes = {"stdin": "rb", "stdout": "ab", "stderr": "ab"}
         streams = [files.enter_context(Path(request[name]).open(mode)).fileno() for name, mode in modes.items()]
@@ -154,6 +158,23 @@ def end_descendants() -> None:
         time.sleep(0.002)
 
 
+def end_marked() -> None:
+    """With their process groups, since macOS does not show the variables of its own programs, such as the shell."""
+    ended: set[int] = set()
+    while groups := marked_groups() - ended:  # one may have started another meanwhile
+        for group in groups:
+            signal_group(group, signal.SIGKILL)
+        ended |= groups
+
+
+def marked_groups() -> set[int]:
+    try:
+        listed = subprocess.run(["/bin/ps", "axeww", "-o", "pgid=,command="], input=b"", capture_output=True).stdout
+    except OSError:  # a sandbox may forbid it
+        return set()
+    return {int(line.split()[0]) for line in listed.splitlines() if f" {MARK}=1".encode() in line}
+
+
 def run(request: dict[str, Any], wakeup: int) -> dict[str, Any]:
     clock = Clock()
     child = start(request)
@@ -166,7 +187,10 @@ def run(request: dict[str, Any], wakeup: int) -> dict[str, Any]:
     if isinstance(code, str):
         os.kill(child, signal.SIGKILL)  # it may have left its group
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    end_descendants()
+    if ADOPTS:
+        end_descendants()
+    else:
+        end_marked()
     endings = {"timed_out": ending == "timeout", "stopped": ending == "stopped"}
     return {"code": code, "seconds": seconds, "pauses": clock.pauses, **endings}
 
@@ -184,7 +208,7 @@ def watch_sandbox(script: str, network: str) -> Callable[[], dict[str, bool]]:
 
 
 def main() -> None:
-    if sys.platform == "linux":
+    if ADOPTS:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     wakeup, wakeup_writer = os.pipe()
     os.set_blocking(wakeup_writer, False)

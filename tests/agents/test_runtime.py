@@ -6,8 +6,10 @@ import sys
 import pytest
 
 from pipelines.sandboxes import SandboxRuntime, machine_sandbox
-from pipelines.system.supervisor import shell
+from pipelines.system.supervisor import KEEPER, Supervisor, shell
 from tests.agents.clis import IN_CI, INSTALLED, put, put_program
+from tests.agents.test_view import check_shared_stores
+from tests.lab import eventually, processes_with
 
 
 @pytest.fixture
@@ -54,3 +56,20 @@ def test_the_network_and_exit_statuses_are_as_in_bubblewrap(room, server):
     connect = [sys.executable, "-c", f"import socket; socket.create_connection(('127.0.0.1', {server.server_port}))"]
     assert [room.finish(connect, network=network).ok for network in (False, True)] == [False, True]
     assert [room.finish(argv).code for argv in (["no-such-program"], shell("kill $$"))] == [127, 143]
+
+
+def test_yarn_and_gradle_find_their_stores_and_can_lock_them(room):
+    check_shared_stores(room)
+
+
+def test_background_jobs_end_with_the_command_where_orphans_cannot_be_adopted(tmp_path):
+    marker, log = f"90.{os.getpid()}", tmp_path / "log"
+    as_macos = "import ctypes, runpy, subprocess, sys; sys.platform = 'darwin'\n"
+    as_macos += f"runpy.run_path({str(KEEPER)!r}, run_name='__main__')"
+    # The second stands for a program of macOS's own, whose variables cannot be seen.
+    job = f"sleep {marker} & env -i /bin/sh -c 'touch started; exec sleep {marker}' &"
+    with Supervisor() as supervisor:
+        keeper = supervisor.start_keeper([sys.executable, "-c", as_macos], cwd=tmp_path, env=os.environ, log=log)
+        command = shell(f'setsid sh -c "{job}"; until [ -e started ]; do sleep 0.01; done')
+        assert supervisor.run(command, cwd=tmp_path, env=None, timeout=60, stdout=log, keeper=keeper).ok
+        eventually(lambda: not processes_with(marker), 20)

@@ -1,6 +1,7 @@
 """The sandbox itself, with a small script in the CLI's place. `test_experiments.py` puts the real CLIs in it."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ import pytest
 
 from pipelines.errors import InputError
 from pipelines.sandboxes.bubblewrap import can_overlay
-from tests.agents.clis import CLAUDE, CODEX, LOGIN, ROOT, put, put_program
+from tests.agents.clis import CLAUDE, CODEX, INSTALLED, LOGIN, ROOT, put, put_program
 from tests.lab import needs
 
 # Runs each line of the prompt in a shell of its own, as a CLI does, and logs the exit status.
@@ -147,6 +148,53 @@ def test_the_settings_for_macos_confine_a_cli_by_its_own_sandbox(cli, home, serv
     assert (attempt.workspace / "here").exists()
     assert not list(home.glob("by-*"))
     assert "HIDDEN answer" not in server.requests[-1].text
+
+
+def link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy(source, target)
+
+
+@pytest.mark.parametrize("on_macos", [True, False], ids=["macOS", "Linux"])
+def test_codex_starts_from_where_its_own_installer_puts_it(on_macos, home, server, new_attempt, monkeypatch):
+    monkeypatch.setattr("pipelines.agents.headless.ON_MACOS", on_macos)
+    login, packages = CODEX.log_in(home, server.url), home / ".codex/packages/standalone"
+    assert CODEX.block  # or the test is skipped
+    [package] = INSTALLED.parent.glob("@openai/codex-*/vendor/*")
+    shutil.copytree(package, packages / "releases/1", copy_function=link_or_copy)
+    (packages / "current").symlink_to("releases/1")
+    (program := home / ".local/bin/codex").parent.mkdir(parents=True)
+    program.symlink_to(packages / "current/bin/codex")
+    attempt = new_attempt()
+    server.script = [CODEX.shell(f"touch ran; cat {login}"), CODEX.write(attempt.workspace / "patched"), {"text": "ok"}]
+    assert CODEX.agent(bin=str(program)).run(attempt).status == "completed"
+    assert {"ran", "patched"} <= {file.name for file in attempt.workspace.iterdir()}
+    assert LOGIN not in server.requests[-1].text
+
+
+@pytest.mark.parametrize("cli", [CLAUDE, CODEX], ids=repr)
+def test_tools_and_their_caches_work_in_a_clis_own_sandbox(cli, home, server, new_attempt, monkeypatch):
+    monkeypatch.setattr("pipelines.agents.headless.ON_MACOS", True)
+    cli.log_in(home, server.url)
+    repository = put(home / "project/.venv/pyvenv.cfg", "").parents[1]
+    put_program(repository / ".venv/bin/checker", "#!/bin/sh\ntouch checker")
+    monkeypatch.setenv("PATH", f"{repository}/.venv/bin", prepend=os.pathsep)
+    put(home / ".cache/node/corepack/v1/yarn/4/yarn.js", "")
+    attempt = new_attempt([repository])
+    project = '[project]\nname = "calc"\nversion = "1"\n\n[build-system]\nrequires = ["hatchling"]\n'
+    put(attempt.workspace / "pyproject.toml", project)
+    commands = {
+        "uv": "uv run python -V",
+        "go": 'mkdir -p "${GOCACHE:-$HOME/Library/Caches/go-build}"',  # as Go chooses on macOS
+        "corepack": 'cat "${COREPACK_HOME:-$XDG_CACHE_HOME/node/corepack}/v1/yarn/4/yarn.js"',
+        "checker": "checker",
+    }
+    script = put(attempt.workspace / "try.sh", "\n".join(f"{line} && touch {name}" for name, line in commands.items()))
+    server.script = [cli.shell(f"sh {script}"), {"text": "done"}]
+    assert cli.agent().run(attempt).status == "completed"
+    assert [name for name in commands if not (attempt.workspace / name).exists()] == []
 
 
 @pytest.mark.slow

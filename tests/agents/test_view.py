@@ -19,6 +19,27 @@ from tests.lab import needs
 SECRET = "dummy-secret-0123456789"
 
 
+def check_shared_stores(room, **keys):
+    """The paths are those that Corepack 0.34, Yarn 4 and Gradle 9 read and write."""
+    wrapper = ".gradle/wrapper/dists/gradle-9-bin/abc"
+    read = [".cache/node/corepack/v1/yarn/4.9.2/yarn.js", ".yarn/berry/cache/other-npm-1.0.0-a.zip"]
+    read += [f"{wrapper}/gradle-9/lib/a.jar", f"{wrapper}/gradle-9-bin.zip.ok"]
+    written = [f"{wrapper}/gradle-9-bin.zip.lck", ".gradle/caches/journal-1/journal-1.lock", ".yarn/berry/cache/new"]
+    for name in (*read, *written[:2], ".gradle/caches/modules-2/a.jar"):
+        put(room.home / name, "text ")
+    put(room.home / ".yarn/berry/cache/calc-npm-2.0.0-a.zip", "ANSWER")
+    reading = f"cd; cat {' '.join(read)} $GRADLE_RO_DEP_CACHE/modules-2/a.jar; grep -Rhs ANSWER .yarn"
+    writing = "; ".join(f"mkdir -p {Path(name).parent} && echo new > {name}" for name in written)
+    for _ in range(2):
+        assert room.run(f"{reading}; {writing}", project=["calc"], **keys).split() == ["text"] * 5
+    room.run(f"cd; echo new > {read[0]}", **keys)
+    assert not [file for name in (".gradle", ".yarn", ".cache") for file in changed_in(room.home / name)]
+
+
+def changed_in(folder):
+    return [file for file in folder.rglob("*") if file.is_file() and "new" in file.read_text()]
+
+
 @pytest.fixture(params=["overlays", "no overlays"])
 def either_bubblewrap(request, monkeypatch):
     if request.param == "no overlays":
@@ -149,6 +170,12 @@ def test_downloads_last_for_one_scratch_folder_and_never_reach_the_users_caches(
     assert room.seen(*new, folders[2] / "old", env=env, scratch="next") == [folders[2] / "old"]
     assert not any(file.exists() for file in new)
     remove(room.slot / "scratch")
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_without_overlays_yarn_and_gradle_find_their_stores_and_can_lock_them(room, network, monkeypatch):
+    monkeypatch.setattr(bubblewrap, "can_overlay", lambda _: False)
+    check_shared_stores(room, network=network)
 
 
 def test_a_cache_that_is_granted_or_in_the_workspace_keeps_what_is_written(room):
