@@ -3,7 +3,7 @@
 import os
 import re
 
-from pipelines.system.entry import USERS_VALUE, holds_leverlab, python_path
+from pipelines.system.import_path import USERS_VALUE, holds_leverlab, python_path
 from pipelines.system.redaction import is_credential
 
 # These name the results, the user's own checkout or leverlab's Prefect server.

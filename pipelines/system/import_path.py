@@ -1,7 +1,6 @@
-"""Starts the `leverlab` command, though the user's PYTHONPATH may hold another `pipelines`, `conf` or `yaml`.
+"""Keeps a project's own `conf`, `reports` or `yaml`, on the user's PYTHONPATH, from being taken for ours.
 
-The wheel installs this file a second time, as the module `_leverlab`, a name that no project takes.
-At its top it imports only what Python loads before it looks at PYTHONPATH.
+This runs before that is settled, so it imports only what Python loads before it looks at PYTHONPATH.
 """
 
 import os
@@ -11,7 +10,7 @@ USERS_VALUE = "LEVERLAB_USERS_"  # before the name of a variable that leverlab c
 
 
 def holds_leverlab(folder: str) -> bool:
-    return os.access(f"{folder or os.curdir}/pipelines/system/entry.py", os.F_OK)
+    return os.access(f"{folder or os.curdir}/pipelines/system/keeper.py", os.F_OK)
 
 
 def python_path() -> list[str]:
@@ -26,10 +25,3 @@ def put_users_folders_last() -> None:
         sys.path += python_path()
     users = {*python_path(), "", os.path.realpath(os.curdir)}  # `python -m` puts the working directory first
     sys.path.sort(key=lambda folder: folder in users and not holds_leverlab(folder))
-
-
-def main() -> int:
-    put_users_folders_last()
-    from importlib import import_module
-
-    return int(import_module("pipelines.cli").main())
