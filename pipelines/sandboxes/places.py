@@ -53,6 +53,10 @@ CREDENTIALS = table("""
 """)
 # A CLI may need one to reach its model.
 CLOUD_LOGINS = table("~/.aws ~/.azure $AZURE_CONFIG_DIR ~/.config/gcloud $CLOUDSDK_CONFIG ~/.config/anthropic")
+CLOUD_KEY_FILES = table("""
+    $AWS_CONFIG_FILE $AWS_SHARED_CREDENTIALS_FILE $AWS_WEB_IDENTITY_TOKEN_FILE $GOOGLE_APPLICATION_CREDENTIALS
+    $AZURE_FEDERATED_TOKEN_FILE
+""")
 # Where one would be in view it reads as empty, since its tool gives up on a file that it cannot open.
 TOKEN_FILES = table("""
     ~/.netrc $CARGO_HOME/credentials $CARGO_HOME/credentials.toml $MAVEN_USER_HOME/settings-security.xml

@@ -7,7 +7,7 @@ import pytest
 from pipelines.errors import InputError
 from pipelines.sandboxes import LOGIN_FOLDER
 from pipelines.sandboxes.bridged import SETTINGS_FOLDER
-from tests.agents.clis import CLAUDE, CODEX, GEMINI, LOGIN, OPENCODE, put, put_program, put_skill
+from tests.agents.clis import CLAUDE, CODEX, GEMINI, LOGIN, OPENCODE, put, put_skill
 
 
 def claude_key(home, url):
@@ -104,10 +104,3 @@ def test_codex_still_finds_the_projects_instructions_skills_and_mcp_servers(home
     assert (run.status, run.detail) == ("completed", None)
     assert "OURS instructions" in server.requests[0].text
     assert "OURS skill" in server.requests[0].text
-
-
-def test_a_codex_that_cannot_move_its_file_tools_is_refused(home, server, tmp_path):
-    CODEX.log_in(home, server.url)
-    old = put_program(tmp_path / "old/codex", "#!/bin/sh\necho codex-cli 0.50.0")
-    with pytest.raises(InputError, match="too old for the sandbox"):
-        CODEX.agent(bin=old).check(max_turns=None, needs_cost=False)

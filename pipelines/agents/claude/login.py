@@ -1,33 +1,43 @@
 """The user's login to Claude Code, and the settings that go with it."""
 
+import re
 from pathlib import Path
 
-from conf.schema import AgentSpec
-from pipelines.agents.asking import spare_attempt
+from pipelines.agents import aws
 from pipelines.agents.events import Json
-from pipelines.agents.launching import LOGIN_VARIABLE, PROBE_SECONDS
-from pipelines.agents.login import Login, Probe
-from pipelines.errors import HarnessError
-from pipelines.sandboxes import Unconfined
-from pipelines.system.supervisor import Supervisor, shell, tail
+from pipelines.agents.key_commands import run_key_command
+from pipelines.agents.launching import LOGIN_VARIABLE
+from pipelines.agents.login import Login, Probe, at_host
 
-PROVIDER_PREFIXES = ("ANTHROPIC_", "AWS_", "CLOUD_ML_", "GOOGLE_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_")
-KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
-AWS_FIELDS = {
-    "AWS_ACCESS_KEY_ID": "AccessKeyId",
-    "AWS_SECRET_ACCESS_KEY": "SecretAccessKey",
-    "AWS_SESSION_TOKEN": "SessionToken",
+# Of `env` in the settings: what chooses the provider, and what it takes to reach it.
+PROVIDER_VARIABLE = re.compile(
+    r"(ANTHROPIC|AWS|AZURE|CLOUD_ML|CLOUDSDK|GCLOUD|GOOGLE|VERTEX_REGION|NODE|SSL_CERT)_\w+|\w+_CA_BUNDLE"
+    r"|(?i:(HTTPS?|ALL|NO)_PROXY)|API_TIMEOUT_MS|(DISABLE|ENABLE)_PROMPT_CACHING\w*"
+)
+CLOUD_VARIABLE = re.compile(r"CLAUDE_CODE_(USE_ANTHROPIC_\w+|CERT_STORE)")
+# By the end of CLAUDE_CODE_USE_*; the first that is set wins.
+CLOUDS = {
+    "BEDROCK": "AWS",
+    "FOUNDRY": "Azure",
+    "ANTHROPIC_AWS": "AWS",
+    "ANTHROPIC_GOOGLE_CLOUD": "Google Cloud",
+    "MANTLE": "AWS",
+    "VERTEX": "Google Cloud",
 }
-OWN_MODELS = ("claude", "sonnet", "opus", "haiku", "default")
+KEY_VARIABLES = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+SUBSCRIPTION_VARIABLE = "CLAUDE_CODE_OAUTH_TOKEN"
+PREFERENCES = ("model", "modelOverrides", "effortLevel", "alwaysThinkingEnabled")
+OWN_MODEL = re.compile(r".*(claude|sonnet|opus|haiku|fable).*|(best|default)(\[1m\])?", re.I)  # it prices these itself
+
+
+def is_on(value: str | None) -> bool:
+    return (value or "").strip().lower() in ("1", "true", "yes", "on")
 
 
 class ClaudeLogin(Login):
     package = "@anthropic-ai/claude-code"
     mend = "Run `claude auth login`, or set ANTHROPIC_API_KEY."
-
-    def __init__(self, spec: AgentSpec) -> None:
-        super().__init__(spec)
-        self._issued: list[str] = []  # by the user's helpers
+    least_version = "2.1.169"  # the first with --safe-mode
 
     @property
     def config_folder(self) -> Path:
@@ -49,50 +59,88 @@ class ClaudeLogin(Login):
     def settings(self) -> Json:
         settings = Json.load(self.config_folder / "settings.json")
         state = Json.load(self.path("CLAUDE_CONFIG_DIR", "") / ".claude.json")
-        env = {
+        patterns = (PROVIDER_VARIABLE, CLOUD_VARIABLE, LOGIN_VARIABLE)
+        env = {name: value for name, value in self.env.items() if CLOUD_VARIABLE.fullmatch(name)} | {
             name: str(value)
             for name, value in settings["env"].items()
-            if (name.startswith(PROVIDER_PREFIXES) or LOGIN_VARIABLE.fullmatch(name)) and name not in self.spec.env
+            if any(pattern.fullmatch(name) for pattern in patterns) and name not in self.spec.env
         }
-        kept = settings.only("model", "apiKeyHelper", "awsCredentialExport")
+        kept = settings.only(*PREFERENCES, "apiKeyHelper", "awsCredentialExport")
+        # A model's other settings, such as a cap on its effort, could silently undo what an arm asks for.
+        if efforts := {model: own.only("effortLevel") for model, own in settings["modelSettings"].items()}:
+            kept["modelSettings"] = efforts
         return Json({"env": env, "settings": kept, "state": state.only("primaryApiKey", "oauthAccount")})
 
     def check(self, probe: Probe, *, needs_cost: bool) -> None:
         if Json.parse(probe("auth", "status"))["loggedIn"].value is False and not self.spec.args:
             raise self.logged_out()
-        if needs_cost and not any(name in (self.spec.model or "default") for name in OWN_MODELS):
+        self.check_aws()
+        if needs_cost and not OWN_MODEL.fullmatch(self.spec.model or "default"):
             self.require_price(self.spec.model)
+
+    @property
+    def cloud(self) -> str | None:
+        """A key of `CLOUDS`."""
+        env = self.provider_env
+        return next((name for name in CLOUDS if is_on(env.get(f"CLAUDE_CODE_USE_{name}"))), None)
+
+    @property
+    def subscription(self) -> str | None:
+        if login := Json.load(self.files[0])["claudeAiOauth"]:
+            return " ".join(filter(None, ["your Claude", login["subscriptionType"].text.title(), "subscription"]))
+        return None
+
+    def payer(self) -> str:
+        carried, env, cloud = self.settings(), self.provider_env, self.cloud
+        if cloud and is_on(env.get(f"CLAUDE_CODE_SKIP_{cloud}_AUTH")):
+            return f"your gateway to {CLOUDS[cloud]}{at_host(env.get(f'ANTHROPIC_{cloud}_BASE_URL', ''))}"
+        if cloud and CLOUDS[cloud] != "AWS":
+            return f"your {CLOUDS[cloud]} account, as CLAUDE_CODE_USE_{cloud} is set"
+        if cloud:
+            exported = carried["settings"]["awsCredentialExport"] and not env.get("AWS_BEARER_TOKEN_BEDROCK")
+            return "your AWS account, through awsCredentialExport" if exported else aws.payer(env)
+        payers = [
+            *(f"the key in {name}" for name in KEY_VARIABLES if env.get(name)),
+            carried["settings"]["apiKeyHelper"].text and "the key that apiKeyHelper prints",
+            env.get(SUBSCRIPTION_VARIABLE) and f"the Claude subscription of {SUBSCRIPTION_VARIABLE}",
+            self.subscription,
+            carried["state"]["primaryApiKey"].text and "the API key that `claude auth login` stored",
+            "the login that `claude auth status` shows",  # as in the macOS keychain, which we do not open
+        ]
+        return next(filter(None, payers)) + at_host(env.get("ANTHROPIC_BASE_URL", ""))
+
+    def passed_over(self) -> str | None:
+        subscription = self.subscription
+        return None if self.payer().startswith(subscription or "") else subscription
+
+    def aws_profile(self) -> str | None:
+        env, cloud = self.provider_env, self.cloud
+        if not cloud or CLOUDS[cloud] != "AWS" or is_on(env.get(f"CLAUDE_CODE_SKIP_{cloud}_AUTH")):
+            return None
+        return None if self.settings()["settings"]["awsCredentialExport"] else aws.profile_in(env)
 
     def preferences(self) -> dict[str, object]:
         """For the settings file of the CLI's home, which its commands can read."""
-        return self.settings()["settings"].only("model")
+        denied = [f"Read(/{path}{inside})" for path in self.cloud_keys() for inside in ("", "/**")]
+        return self.settings()["settings"].only(*PREFERENCES, "modelSettings") | {"permissions": {"deny": denied}}
 
     def variables(self) -> dict[str, str]:
         carried = self.settings()
         env = {name: value.text for name, value in carried["env"].items()}
-        return env | self.stored_keys(carried, self.env | env)
+        keys = self.issued(self.stored_keys(carried, self.env | env))
+        if carried["settings"]["awsCredentialExport"]:
+            env |= aws.without_profile(self.env | env)
+        return env | keys | super().variables()
 
     def stored_keys(self, carried: Json, env: dict[str, str]) -> dict[str, str]:
         """As variables, which its commands do not get. They can read its home, and a helper would run among them."""
         keys = {}
         if helper := carried["settings"]["apiKeyHelper"].text:
-            key = self.ask_helper("apiKeyHelper", helper, env)
-            keys = {name: env.get(name) or key for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")}
+            key = run_key_command("apiKeyHelper in Claude Code's settings", helper, env)
+            keys = {name: env.get(name) or key for name in KEY_VARIABLES}
         elif key := carried["state"]["primaryApiKey"].text:
-            subscribed = Json.load(self.files[0])["claudeAiOauth"]
-            keys = {} if subscribed or any(map(env.get, KEY_VARIABLES)) else {"ANTHROPIC_API_KEY": key}
+            has_other = self.subscription or any(map(env.get, (*KEY_VARIABLES, SUBSCRIPTION_VARIABLE)))
+            keys = {} if has_other else {"ANTHROPIC_API_KEY": key}
         if helper := carried["settings"]["awsCredentialExport"].text:
-            exported = Json.parse(self.ask_helper("awsCredentialExport", helper, env))
-            keys |= {name: (exported["Credentials"] or exported)[field].text for name, field in AWS_FIELDS.items()}
-        self._issued.extend(key for key in keys.values() if key not in self._issued)
+            keys |= aws.keys_from("awsCredentialExport in Claude Code's settings", helper, env)
         return keys
-
-    def ask_helper(self, setting: str, command: str, env: dict[str, str]) -> str:
-        """The user's own command, so it runs with the user's rights, away from the workspace."""
-        with Supervisor() as supervisor, spare_attempt("", supervisor, PROBE_SECONDS) as attempt:
-            if not attempt.launch(Unconfined(), shell(command), attempt.policy(env)).ok:
-                raise HarnessError(f"{setting} in Claude Code's settings failed: {tail(attempt.stderr, 300)}")
-            return tail(attempt.stdout, 1 << 20)
-
-    def secrets(self) -> list[str]:
-        return [*super().secrets(), *self._issued]

@@ -6,7 +6,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from pipelines.agents.events import Json
-from pipelines.agents.login import Login, Probe
+from pipelines.agents.login import Login, Probe, at_host
 
 LOGINS = {
     "GOOGLE_GENAI_USE_GCA": "oauth-personal",
@@ -14,11 +14,13 @@ LOGINS = {
     "GEMINI_API_KEY": "gemini-api-key",
     "GEMINI_CLI_USE_COMPUTE_ADC": "compute-default-credentials",
 }
+GOOGLE_LOGIN = "the plan of your Google login"
 
 
 class GeminiLogin(Login):
     package = "@google/gemini-cli"
     mend = "Run `gemini` and sign in, or set GEMINI_API_KEY."
+    least_version = "0.34.0"  # the first that reports the tokens of each model
 
     @property
     def folders(self) -> list[Path]:
@@ -45,6 +47,21 @@ class GeminiLogin(Login):
             raise self.logged_out()
         if needs_cost and not re.fullmatch(r"auto.*|pro|flash(-lite)?", self.spec.model or "auto"):
             self.require_price(self.spec.model)
+
+    def payer(self) -> str:
+        login, env = self.settings()["login"].text, self.provider_env
+        if login == "oauth-personal":
+            return GOOGLE_LOGIN
+        if login in ("gemini-api-key", "gateway"):
+            key = "the key in GEMINI_API_KEY" if env.get("GEMINI_API_KEY") else "the key that Gemini CLI stored"
+            return key + at_host(env.get("GOOGLE_GEMINI_BASE_URL", ""))
+        if login == "vertex-ai" and env.get("GOOGLE_API_KEY"):
+            return "the key in GOOGLE_API_KEY, on Vertex AI"
+        project = env.get("GOOGLE_CLOUD_PROJECT") or env.get("GOOGLE_CLOUD_PROJECT_ID")
+        return f"your Google Cloud project {project}" if project else "your Google Cloud account"
+
+    def passed_over(self) -> str | None:
+        return GOOGLE_LOGIN if self.files[0].is_file() and self.payer() != GOOGLE_LOGIN else None
 
     def variables(self) -> dict[str, str]:
         return {name: value.text for name, value in self.settings()["env"].items()}
