@@ -237,7 +237,7 @@ class HeadlessCli(Extensible):
         kept = inherited_environment()
         (temporary := attempt.scratch / "tmp").mkdir(exist_ok=True)
         if self.self_confined:
-            kept |= places.fresh_caches(kept, attempt.scratch)
+            kept |= places.fresh_caches(kept, attempt.scratch, network=self.spec.network)
         env = kept | dict(attempt.env) | self.spec.env | {"TMPDIR": str(temporary)}
         if not attempt.recorder:
             return env

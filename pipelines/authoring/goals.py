@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from pipelines.agents.base import USUAL_INSTRUCTIONS
-from pipelines.agents.pricing import Tokens, list_price
 from pipelines.agents.skills import SKILL_FILE
 from pipelines.authoring.writing import Document
 from pipelines.levers.instructions import NONE
+from pipelines.results.usual_price import usual_price
 from pipelines.system import git
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 USUAL_EFFORT = "medium"
-USUAL_TRIAL = Tokens(input=100_000, output=5000)
 SHORTER = 0.9  # of the length; a smaller cut is a rewording
 
 
@@ -28,7 +27,7 @@ def with_goal(document: Document, spec: Path) -> Document:
 
 
 def price(model: object, document: Document, spec: Path) -> float | None:
-    return list_price(str(model or document["agent"].get("model") or ""), USUAL_TRIAL)
+    return usual_price(str(model or document["agent"].get("model") or ""))
 
 
 def effort(level: object, document: Document, spec: Path) -> float | None:

@@ -5,10 +5,12 @@ from argparse import Namespace
 from pathlib import Path
 from shlex import quote
 
+from pipelines.authoring.existing import as_document, as_loaded
+from pipelines.authoring.goals import with_goal
 from pipelines.authoring.messages import say
 from pipelines.authoring.starter import Project
 from pipelines.authoring.writing import create, render, run_command, shown, start_ledger
-from pipelines.errors import Exit
+from pipelines.errors import Exit, InputError
 from pipelines.spec import SPEC_FILE
 
 LABELS = {"plugin": "Plugins", "skill": "Skills", "mcp": "MCP files", "hooks": "Hooks", "instructions": "Instructions"}
@@ -18,8 +20,10 @@ STARTER_NOTE = (
 
 
 def main(arguments: Namespace) -> int:
-
-    project = Project(arguments.folder)
+    overrides = [word for word in arguments.words if "=" in word and not Path(word).is_dir()]
+    if len(folders := [word for word in arguments.words if word not in overrides]) > 1:
+        raise InputError(f"init takes one folder, and {folders[1]!r} is no KEY=VALUE. Leave it out.")
+    project = Project(Path(*folders))
     spec, toolchain = project.root / SPEC_FILE, project.toolchain
     say(f"Toolchain: {toolchain.language}", *(f"  {key:<6}{command}" for key, command in toolchain.commands.items()))
     for lever, label in LABELS.items():
@@ -33,6 +37,8 @@ def main(arguments: Namespace) -> int:
         say(f"{shown(spec)} exists already, and is left as it is. `mine` and `propose` build on it.")
     else:
         document = project.document(spec)
+        if overrides:
+            document = with_goal(as_document(as_loaded(document, spec, overrides).spec), spec)
         if not toolchain.test:
             document["judge"] = document["agent"]
             say("No test command was found, so the judge is on. Set task.test to measure a pass rate.")

@@ -23,6 +23,7 @@ from pipelines.server.connection import (
 )
 from pipelines.server.report_links import report_server
 from pipelines.spec import load_spec, quoted
+from pipelines.system.environment import leverlab_environment
 from pipelines.system.files import encode, write_atomically
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def deploy(specs: dict[str, Path], overrides: list[str], cron: str | None, timez
 
     from pipelines.launch.deployment import FOLDER, OWNER, run_spec
 
-    os.environ.update({FOLDER: str(Path.cwd()), OWNER: str(os.getpid())})
+    os.environ.update(leverlab_environment() | {FOLDER: str(Path.cwd()), OWNER: str(os.getpid())})
     os.chdir(state_folder())  # Prefect imports the flow from here, where no package of the user's can shadow ours
     try:
         return [

@@ -35,7 +35,8 @@ The spec is spec=FILE, else ./leverlab.yaml, else the bundled example, which is 
 spec=example:email is a second one, for a skill that writes prose.
 
 common keys:
-  lever=skill|instructions|model|cli|function|ref|none   the one thing that differs between arms
+  lever=skill|plugin|mcp|hooks|system_prompt|effort|     the one thing that differs between arms
+        instructions|parts|model|cli|function|ref|none
   agent=claude|codex|gemini|opencode|command|simulated   who does the work; agent.model=NAME
   k=10  stop=fixed|early  primary=passed  margin=0.1     the design
   goal=better|cheaper  pass_margin=0.1                   what KEEP takes
@@ -78,9 +79,10 @@ def doctor(parser: ArgumentParser) -> None:
 def init(parser: ArgumentParser) -> None:
     details = """\
 It finds the setup, test, lint and build commands (Python, Node, Go, Rust, Maven, Gradle, Make) and the repository's
-skills, and starts an EXPERIMENTS.md. It runs none of those commands, and never overwrites a file."""
-    describe(parser, "", "../my-project", details=details)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="a git repository")
+skills, plugins, MCP files, hooks and instructions, and starts an EXPERIMENTS.md. It runs none of those commands, and
+never overwrites a file. Overrides are saved in the spec."""
+    describe(parser, "", "../my-project", "lever=effort lever.candidates=low", details=details)
+    parser.add_argument("words", nargs="*", metavar="[DIR] KEY=VALUE", help="a git repository, then overrides")
 
 
 def quick(parser: ArgumentParser) -> None:
@@ -90,7 +92,7 @@ Outside a repository, the agent starts in an empty folder. Where no criterion is
 work is done or there are none, the blind judge is turned on."""
     example = 'skills/tests-first --prompt "parse_date() rejects ISO week dates. Fix it." k=5 agent=codex'
     describe(parser, example, details=details)
-    parser.add_argument("skill", metavar="SKILL", help="a folder with a SKILL.md, or an installed skill's name")
+    parser.add_argument("skill", metavar="PATH", help="a skill, by name too; a plugin; or an MCP, hooks or text file")
     parser.add_argument(
         "--prompt", required=True, action="append", metavar="TEXT", help="the job; repeat it for further cases"
     )
@@ -210,7 +212,7 @@ COMMANDS = {
     "plan": (plan, "show the trials, cost, time and detectable effect; spends nothing"),
     "doctor": (doctor, "check git, the agent CLI, the sandbox and each case; spends nothing"),
     "init": (init, "write a leverlab.yaml for a repository"),
-    "quick": (quick, "try a skill here, with no spec"),
+    "quick": (quick, "try a skill, a plugin or the like here, with no spec"),
     "mine": (mine, "turn the repository's history into verified cases"),
     "propose": (propose, "draft an experiment from the working diff or two functions"),
     "review": (review, "check a spec before a run, or a result after one"),

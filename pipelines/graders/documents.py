@@ -7,6 +7,7 @@ import sys
 from pathlib import Path, PurePath
 
 from pipelines.graders.formats.reader import FORMATS, Outcome
+from pipelines.system.environment import leverlab_environment
 
 READER = Path(__file__).with_name("formats") / "reader.py"
 MOST_BYTES = 64 << 20  # of a file, and of its text
@@ -39,7 +40,8 @@ def text_of(name: str, content: bytes) -> str:
 def _extracted(name: str, suffix: str, content: bytes) -> bytes:
     """In a process of its own, as a thread can be neither limited nor stopped."""
     limits = map(str, (MOST_BYTES, MOST_MEMORY, MOST_CPU_SECONDS))
-    done = subprocess.run([sys.executable, "-P", READER, suffix, *limits], input=content, capture_output=True)
+    argv = [sys.executable, "-P", str(READER), suffix, *limits]
+    done = subprocess.run(argv, input=content, capture_output=True, env=leverlab_environment())
     reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
     if done.returncode == Outcome.READ:
         return done.stdout

@@ -12,9 +12,9 @@ from pipelines.plan import Plan
 from pipelines.results.likeness import Like, Row, like_trials
 from pipelines.results.usual_price import usual_price
 from pipelines.store import Store
-from reports.formats import duration, money
+from reports.formats import duration
 from scorers.design import MAX_TRIALS
-from scorers.wording import counted
+from scorers.wording import counted, money
 
 # (dollars, seconds) for each trial, where the history has nothing like it and the model has no list price.
 ASSUMED_AGENT, ASSUMED_INSTANT = (0.5, 180.0), (0.0, 0.5)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pipelines.results.forecast import Forecast
-from reports.formats import duration, money
+from reports.formats import duration
 from scorers import power
 from scorers.design import Design
 from scorers.metrics import JUDGE
 from scorers.power import Assumptions, Power
-from scorers.wording import hundredths, size
+from scorers.wording import hundredths, money, size
 
 
 @dataclass(frozen=True)

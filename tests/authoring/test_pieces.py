@@ -106,3 +106,18 @@ def test_quick_goes_by_what_the_path_holds(offline_lab, given, lever):
     write(offline_lab.folder / "pack", PLUGIN)
     write(offline_lab.folder, {"a.json": servers("a"), "b.json": settings("true"), "short.md": RULES})
     assert piece_at(given, offline_lab.folder).lever == lever
+
+
+@pytest.mark.parametrize(
+    ("overrides", "goal"),
+    [
+        ("lever=model lever.baseline=opus lever.candidates=[haiku]", "cheaper"),
+        ("lever=model lever.baseline=haiku lever.candidates=[opus]", "better"),
+        ("lever=effort lever.candidates=low", "cheaper"),
+        ("lever=instructions lever.candidates=short.md", "cheaper"),
+    ],
+)
+def test_init_asks_whether_a_smaller_one_is_cheaper(offline_lab, overrides, goal):
+    commit(offline_lab.folder, {"CLAUDE.md": RULES, "short.md": "Be brief.", "Makefile": "test:\n"})
+    assert offline_lab.command("init", *overrides.split()).code == 0
+    assert planned(offline_lab).spec.goal == goal

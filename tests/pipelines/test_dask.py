@@ -39,7 +39,7 @@ def test_a_dead_worker_costs_only_its_running_trials_and_a_dead_caller_stops_the
     script = f"""
         echo $WHO $PWD $CALLERS_KEY; echo $WHO >> {lab.folder}/started
         if [ -e {lab.folder}/hang-$WHO ]; then sleep 600.$PID; fi
-        {HAS_SKILL} && {FIX}
+        {HAS_SKILL} && {FIX}; true
     """
     write(lab.folder, {"hidden/check.sh": "grep -qx right answer.txt", "hang-one": ""})
     lab.spec(

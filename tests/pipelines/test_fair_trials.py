@@ -191,7 +191,7 @@ def test_rounds_run_in_an_order_that_the_seed_fixes(lab):
 def test_a_model_that_changes_midway_is_a_confound(lab):
     script = f"""
         echo >> {lab.folder}/count; [ $(wc -l < {lab.folder}/count) -le 6 ] && model=old || model=new
-        echo "{{\\"model\\": \\"$model\\"}}" > $1; {HAS_SKILL} && {FIX}
+        echo "{{\\"model\\": \\"$model\\"}}" > $1; {HAS_SKILL} && {FIX}; true
     """
     lab.spec(script, k=8, workers=1)
     result = lab.run()

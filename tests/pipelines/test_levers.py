@@ -61,7 +61,7 @@ def test_a_sweep_checks_every_job_before_it_spends(lab):
 
 
 def test_a_sweep_across_clis_is_flagged_and_its_jobs_are_not(lab):
-    lab.spec(f"{HAS_SKILL} && {FIX}", k=6)
+    lab.spec(f"{HAS_SKILL} && {FIX}; true", k=6)
     done = lab.command("run", "-m", "agent.name=one,two", "json=true")
     assert [json.loads(line)["comparisons"][0]["decision"] for line in done.out.splitlines()] == ["KEEP"] * 2
     assert lab.sql("SELECT confounded, len(confounds) > 0 AS told FROM sweeps") == [{"confounded": True, "told": True}]
@@ -103,10 +103,10 @@ def test_several_skills_against_a_skill_with_triggers(lab):
 
 
 def test_stopping_early_spends_less(lab):
-    lab.spec(f"{HAS_SKILL} && {FIX}", k=60, stop="early")
+    lab.spec(f"{HAS_SKILL} && {FIX}; true", k=60, stop="early")
     result = lab.run("confirm=false")
     assert result["complete"] and result["comparisons"][0]["verdict"] == "better" and len(lab.trials()) < 50
-    assert result["commands"]["repeat"] == "leverlab run json=true seed=1"
+    assert result["commands"]["repeat"].startswith("leverlab run json=true seed=1 spec=/")
 
 
 def test_a_paid_run_on_a_terminal_asks_first(lab, monkeypatch):

@@ -103,7 +103,7 @@ class OpenCode(HeadlessCli):
         web = "allow" if self.spec.network else "deny"
         # A question would end the run. Outside the workspace, the sandbox decides.
         keyed = (LOGIN_FOLDER, SETTINGS_FOLDER, "/proc", home / "data/opencode", home / "config")
-        outside = {"*": "allow"} | {f"{folder}/*": "deny" for folder in keyed}
+        outside = {"*": "allow"} | {f"{folder}/*": "deny" for folder in (*keyed, *self.login.cloud_keys())}
         outside[f"{home}/data/opencode/tool-output/*"] = "allow"
         permission = {"external_directory": outside, "doom_loop": "allow", "webfetch": web, "websearch": web}
         settings = self.login.settings().fields | {

@@ -28,10 +28,9 @@ from pipelines.store import Experiment, Store
 from pipelines.trials import open_harness
 from pipelines.trials.agent import AgentHarness
 from pipelines.trials.preflight import with_lenient_cases
-from reports.formats import money
 from reports.terminal import Progress
 from scorers.result import Result
-from scorers.wording import counted
+from scorers.wording import counted, money
 
 
 def regrade(wanted: str, overrides: Sequence[str]) -> tuple[Plan, Result]:
