@@ -44,7 +44,7 @@ class Drift(Record, kw_only=True):
     fresh: int
     metrics: dict[str, MetricEffect]  # fresh minus old; `ci` holds the drift that cannot be ruled out
     changed: list[str]  # the metrics on which they disagree
-    usable: bool  # the primary metric was compared, and nothing changed
+    usable: bool  # the primary metric could be tested, and nothing changed
 
 
 def reusable(design: Reusing, earlier: Design, trials: "DataFrame", experiment: str) -> "DataFrame":
@@ -109,7 +109,8 @@ def checked(design: Reusing, trials: "DataFrame") -> tuple["DataFrame", Drift | 
     found = {metric.name: _change(tally, metric, level, old, fresh) for metric, level in watched(design).items()}
     metrics = {name: effect for name, effect in found.items() if effect}
     changed = [name for name, effect in metrics.items() if effect.ci and not effect.ci[0] <= 0 <= effect.ci[1]]
-    usable = design.primary in metrics and not changed
+    primary = metrics.get(design.primary)
+    usable = bool(primary and (primary.ci or primary.effect == 0) and not changed)
     drift = Drift(old=int(old.sum()), fresh=int(fresh.sum()), metrics=metrics, changed=changed, usable=usable)
     return trials if usable else trials[trials[SOURCE].isna()], drift
 

@@ -89,6 +89,8 @@ def test_old_trials_that_were_never_tested_are_not_used(first):
     design = reusing(first[0])
     trials, drift = checked(design, reusable(design, *first, "one"))
     assert trials.empty and not drift.usable and not drift.changed
+    one_each = pd.DataFrame({"case_id": "c0", "arm": "off", "cost_usd": [1, 9], "reused_from": ["one", None]})
+    assert checked(reusing(design_for(1, primary="cost_usd")), one_each)[0].cost_usd.tolist() == [9]
 
 
 @pytest.mark.parametrize(("cases", "k", "share"), [(1, 3, 3), (1, 10, 5), (3, 20, 12), (10, 1, 5), (7, 50, 70)])

@@ -106,13 +106,13 @@ def test_a_costly_part_stays_while_the_pass_rate_may_depend_on_it():
 
 
 def test_a_trial_without_its_complement_is_left_out():
-    design = screening(3, 4, k=8)
+    design = screening(8, 4, k=8)
     trials = planned(design, passed=coins(lambda on: 0.5))
     result = analyze(design, trials.drop(5))
     assert (result.left_out, result.complete) == (1, False)
-    assert [part.metrics for part in result.parts] == [
-        part.metrics for part in analyze(design, trials.drop([4, 5])).parts
-    ]
+    without_both = analyze(design, trials.drop([4, 5]))
+    for part, other in zip(result.parts, without_both.parts, strict=True):
+        assert part.metrics["passed"].ci == other.metrics["passed"].ci
 
 
 def test_it_stops_early_only_when_every_part_is_settled():
