@@ -28,6 +28,7 @@ PRIMARY_LEVEL, OTHER_LEVEL = Level(0.05), Level(0.01)
 # A run tends to stop early when its baseline has strayed, and the trials that raise a false alarm have strayed too.
 # The rest of the error rate is kept back for that; the share was set by simulation.
 ALPHA_LEFT = 0.9
+LEAST_FOR_SPREAD = 8  # trials of a candidate; against many old ones, Welch's interval trusts fewer too much
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +82,12 @@ def fresh_due(design: Design, old: Counts, rounds: ArrayLike) -> Counts:
     return np.asarray(np.maximum(fresh_share(design, rounds), np.asarray(rounds) - old))
 
 
+def first_look(design: Design) -> int:
+    """The round before which a run with old trials does not stop."""
+    wanted = 1 if design.metric.is_absolute else math.ceil(LEAST_FOR_SPREAD / len(design.cases_with(design.primary)))
+    return min(wanted, design.k)
+
+
 def owed_with_reuse(tally: Tally, owed: Flags) -> Flags:
     """`owed` by arm and case, with the baseline's row set anew.
 
@@ -89,7 +96,8 @@ def owed_with_reuse(tally: Tally, owed: Flags) -> Flags:
     old, attempts = tally.count(_is_old(tally))[BASELINE], tally.count()
     fresh, rounds = attempts[BASELINE] - old, np.delete(attempts, BASELINE, 0).max(0)
     behind = (fresh < fresh_due(tally.design, old, rounds)) & (not tally.design.closed)
-    wanted = owed & ~behind.any()
+    too_soon = (attempts < first_look(tally.design)) & old.any() & (not tally.design.closed)
+    wanted = (owed | too_soon) & ~behind.any()
     wanted[BASELINE] = behind | (fresh < fresh_due(tally.design, old, rounds + 1)) & np.delete(wanted, BASELINE, 0).any(
         0
     )

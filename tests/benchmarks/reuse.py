@@ -13,7 +13,7 @@ from scipy import stats
 
 from scorers.effects import interval
 from scorers.metrics import COST
-from scorers.reuse import Reusing, fresh_due, fresh_share, watched
+from scorers.reuse import Reusing, first_look, fresh_due, fresh_share, watched
 from scorers.stats.cells import Pair
 from scorers.stats.simulation import Truth
 from tests.benchmarks.error_rates import MOST_FALSE, wrong
@@ -21,7 +21,8 @@ from tests.benchmarks.streams import Stream, compare
 from tests.benchmarks.trials_to_verdict import HELD_OUT, TUNED, at_equal_power, leverlab
 from tests.scorers.experiments import design_for
 
-VERSIONS, LEAST_GAIN, SIGMA = 5, 1.5, 0.5
+# A cost with little spread is the hardest, as its interval gets the least allowance for skew.
+VERSIONS, LEAST_GAIN, SIGMA = 5, 1.5, 0.2
 SIZES = [(1, 30), (3, 10), (3, 40), (10, 4), (10, 20), (30, 2), (30, 10), (100, 5)]  # (cases, k)
 # The primary metric, and the baseline's means, repeated over the cases.
 BASELINES = [
@@ -65,7 +66,8 @@ def chain(versions, runs, seed):
         own = draw(design.metric, candidate, design.k)
         old = np.minimum(old, design.k - fresh_share(design, design.k)) if design.stop == "early" else old
         pools = {metric: pools.get(metric, fresh[metric]).after(old, fresh[metric]) for metric in means}
-        signs, equivalent, rounds = compare(design, pools[design.metric], own, partial(with_fresh, design, old))
+        first = first_look(design) if old.any() else 1
+        signs, equivalent, rounds = compare(design, pools[design.metric], own, partial(with_fresh, design, old), first)
         due, dropped = fresh_due(design, old, rounds[:, None]), np.zeros(runs, bool)
         for metric in means if old.any() else ():
             dropped |= disagree(

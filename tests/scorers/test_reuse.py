@@ -85,6 +85,15 @@ def test_old_trials_that_disagree_are_dropped_and_the_baseline_catches_up(first,
     assert analyze(design, trials).comparisons[0].verdict not in ("better", "worse")
 
 
+def test_a_cost_is_not_decided_on_a_handful_of_trials(first):
+    design = reusing(design_for(1, k=20, stop="early", primary="cost_usd"))
+    old = reusable(design, *first, "one")
+    for trials, goes_on in ((7, True), (8, False)):
+        fresh = pd.DataFrame({"case_id": "c0", "arm": ["off", "on"] * trials, "cost_usd": [1, 0.1] * trials})
+        tally = Tally(design, pd.concat([old, fresh]))
+        assert not owed(tally).any() and owed_with_reuse(tally, owed(tally)).any() == goes_on
+
+
 def test_old_trials_that_were_never_tested_are_not_used(first):
     design = reusing(first[0])
     trials, drift = checked(design, reusable(design, *first, "one"))
