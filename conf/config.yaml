@@ -24,6 +24,7 @@ grader: null         # the agent that grades rubrics; by default the baseline's
 seed: null
 fail_on: []
 resume: null
+reuse: null          # an experiment's ID, or last: take the baseline's trials from it
 confirm: true
 json: false
 out: .leverlab

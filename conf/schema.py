@@ -126,6 +126,7 @@ class Spec(Block, kw_only=True, frozen=True):
     seed: Annotated[int, Meta(ge=0)] | None
     fail_on: tuple[str, ...]
     resume: str | None
+    reuse: str | None = None
     confirm: bool
     json: bool
     out: Text

@@ -25,7 +25,7 @@ def experiment(dispatcher: Dispatcher, runner: Runner) -> Result:
     plan, display = dispatcher.harness.plan, Display(dispatcher)
     folders, grading = dispatcher.experiment.trial_folders, Grading(dispatcher) if needs_grading(plan) else None
     with dispatcher.interruptible():
-        with display.stage("trials", len(plan.cases) * len(plan.arms) * plan.spec.k) as watcher:
+        with display.stage("trials", plan.trials) as watcher:
             scored = dispatcher.run_trials(partial(trial, runner, folders, grading), watcher)
         if plan.spec.judge and not dispatcher.halting.is_set():
             judging = Judging(dispatcher, plan.spec.judge)

@@ -6,6 +6,9 @@ import numpy as np
 
 from scorers.design import ALPHA, Design
 from scorers.metrics import COST, PASSED
+from scorers.reuse import owed_with_reuse
+from scorers.screening.allocation import lacking_trials
+from scorers.screening.tally import ScreeningTally
 from scorers.stats.cells import Flags
 from scorers.stats.means import RARE
 from scorers.stats.stopping import Standing, standing
@@ -20,6 +23,8 @@ def next_round(design: Design, trials: "DataFrame") -> list[tuple[str, str]]:
 
     A case's arms are adjacent. Every row counts as an attempt, scored or not, and no arm gets more than k at a case.
     """
+    if design.parts:
+        return lacking_trials(ScreeningTally(design, trials))
     tally = Tally(design, trials)
     wanted = owed(tally)
     random = np.random.default_rng([design.seed, len(tally.arm)])
@@ -39,7 +44,7 @@ def owed(tally: Tally) -> Flags:
         running[open_arms] = True
         running[BASELINE] = bool(open_arms)
         wanted &= running[:, None]
-    return wanted
+    return owed_with_reuse(tally, wanted) if design.reuses else wanted
 
 
 def standing_of(tally: Tally, candidate: int, contrast: Contrast) -> Standing:

@@ -11,6 +11,7 @@ from scorers.design import Design
 from scorers.judging import judge_result
 from scorers.ranking import rank_experiment
 from scorers.result import Analysis, Comparison
+from scorers.screening.analysis import analyze_parts
 from scorers.tally import Tally
 from scorers.trial import Judgement
 from scorers.usage import added_tokens
@@ -21,7 +22,12 @@ if TYPE_CHECKING:
 
 
 def analyze(design: Design, trials: "DataFrame", judgements: Sequence[Judgement] = ()) -> Analysis:
-    """Compare each candidate with the baseline. `trials` has `case_id`, `arm` and any metrics, and may be partial."""
+    """Compare each candidate with the baseline. `trials` has `case_id`, `arm` and any metrics, and may be partial.
+
+    With `design.parts`, compare each part on and off.
+    """
+    if design.parts:
+        return analyze_parts(design, trials)
     tally = Tally(design, trials, judgements)
     complete = bool(tally.scored.all() and not owed(tally).any())
     comparisons = [_compare(tally, candidate, complete) for candidate in range(1, len(design.arms))]

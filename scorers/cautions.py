@@ -18,9 +18,6 @@ RECORDED_LISTS = {"tampered": "changed protected files", "denied": "had tool cal
 def cautions(tally: Tally) -> list[str]:
     design = tally.design
     found: list[str] = []
-    for arm in range(len(design.arms)):
-        found += _conduct(tally, arm)
-    found += _broken_graders(tally)
     for candidate in range(1, len(design.arms)):
         if design.metric != JUDGE:
             found += [*_unshared_cases(tally, candidate), *_missing_trials(tally, candidate)]
@@ -30,6 +27,13 @@ def cautions(tally: Tally) -> list[str]:
                 f"Every repeat gave the same result, so the evidence is the number of cases "
                 f"({len(contrast.cases)}), not of trials."
             )
+    return list(dict.fromkeys([*cautions_on_trials(tally), *found]))
+
+
+def cautions_on_trials(tally: Tally) -> list[str]:
+    """Those that need no comparison."""
+    design = tally.design
+    found = [*(text for arm in range(len(design.arms)) for text in _conduct(tally, arm)), *_broken_graders(tally)]
     if design.traits.calls_code and len(design.cases) < FEW_CASES:
         found.append(f"With {counted(len(design.cases), 'case')}, fewer than {FEW_CASES}, much goes untested.")
     crashing = any(crashes.is_broken(tally, arm) for arm in range(len(design.arms)))
@@ -42,7 +46,7 @@ def cautions(tally: Tally) -> list[str]:
         found.append(f"The cost is not known for {counted(unpriced, 'trial')}, so the cost figures rest on the others.")
     if (tally.numbers("cost_estimated") == 1).any():
         found.append("Costs are estimated from token counts and list prices; the CLI did not report them.")
-    return list(dict.fromkeys(found))
+    return found
 
 
 def rows_with(tally: Tally, column: str, arm: int, item: str | None = None) -> Flags:

@@ -13,15 +13,21 @@ FACTORS = {"cli": "CLI", "cli_version": "CLI version", "model": "model"}
 BUNDLED = "A CLI brings its own prompts, tools and defaults, so no one of them can be given the credit."
 
 
+def changes_within(tally: "Tally", arm: int) -> list[str]:
+    seen = {label: tally.labels(column, tally.rows(arm)) for column, label in FACTORS.items()}
+    return [
+        f"The {label} changed during the experiment in {tally.design.arms[arm]}: {listed(values)}."
+        for label, values in seen.items()
+        if len(values) > 1
+    ]
+
+
 def within(tally: "Tally", candidate: int) -> list[str]:
     """The confounds of one candidate's comparison with the baseline."""
-    design, traits, found = tally.design, tally.design.traits, []
+    design, traits = tally.design, tally.design.traits
+    found = [*changes_within(tally, 0), *changes_within(tally, candidate)]
     names = design.baseline, design.arms[candidate]
     seen = {column: [tally.labels(column, tally.rows(arm)) for arm in (0, candidate)] for column in FACTORS}
-    for column, by_arm in seen.items():
-        for name, values in zip(names, by_arm, strict=True):
-            if len(values) > 1:
-                found.append(f"The {FACTORS[column]} changed during the experiment in {name}: {listed(values)}.")
     differing = {
         column: f"{FACTORS[column]} ({listed(base)} against {listed(other)})"
         for column, (base, other) in seen.items()

@@ -6,15 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from scorers.metrics import JUDGE, METRICS, VALUE, Metric
 
+if TYPE_CHECKING:
+    from scorers.screening.design import Screening
+
 ALPHA = 0.05
 MAX_TRIALS = 200_000
+MOST_PARTS = 30
+# A run tends to stop early when its baseline has strayed, and the trials that raise a false alarm of drift have strayed
+# too. With reuse, the rest of the error rate is kept back for that; the share was set by simulation.
+ALPHA_LEFT_WITH_REUSE = 0.9
 GOALS = ("better", "cheaper")
 
 
@@ -31,8 +38,9 @@ class Traits(Struct, frozen=True, omit_defaults=True):
 @dataclass(frozen=True, kw_only=True)
 class Design:
     cases: Sequence[str]
-    baseline: str
-    candidates: Sequence[str]
+    baseline: str = ""
+    candidates: Sequence[str] = ()
+    parts: Sequence[str] = ()  # in place of those two: each is on in `k` trials of each case, and off in `k`
     k: int = 10
     stop: str = "fixed"
     primary: str = "passed"
@@ -48,11 +56,17 @@ class Design:
     passing_at_base: Sequence[str] = ()  # cases that pass with no work done
     measured_on: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for a metric that only some cases have
     differences: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by candidate: what was set otherwise
+    reuses: bool = False  # the baseline may have trials of an earlier experiment
     closed: bool = False  # no further trial is owed, whatever these show: they were graded again after the run ended
 
     def __post_init__(self) -> None:
         _check_names("cases", self.cases)
-        _check_names("candidates", self.candidates)
+        if self.parts:
+            self._check_parts()
+        else:
+            _check_names("candidates", self.candidates)
+            if self.baseline == "":
+                raise ValueError("baseline is not set. Name the arm that the candidates are compared with.")
         if self.baseline in self.candidates:
             raise ValueError(f"{self.baseline!r} is both the baseline and a candidate. Give each arm its own name.")
         if not isinstance(self.k, Integral) or self.k < 1:
@@ -85,9 +99,29 @@ class Design:
         if self.direction not in (None, "lower", "higher"):
             raise ValueError(f"direction is {self.direction!r}. Choose lower or higher.")
 
+    def _check_parts(self) -> None:
+        _check_names("parts", self.parts)
+        if self.baseline or self.candidates or self.reuses:
+            raise ValueError("a design with parts has no baseline or candidates. Give one or the other.")
+        if len(self.parts) > MOST_PARTS:
+            raise ValueError(
+                f"there are {len(self.parts)} parts. Join or leave out some, to have {MOST_PARTS} at most."
+            )
+        if self.primary == JUDGE.name:
+            raise ValueError("primary is 'judge', which compares two arms, not parts. Decide by a test or a grader.")
+        if self.goal != "better":
+            raise ValueError(f"goal is {self.goal!r}, but a screening gives each part's cost anyway. Set goal=better.")
+
     @property
     def arms(self) -> list[str]:
-        return [self.baseline, *self.candidates]
+        """With parts, all that the schedule uses, each named by a 1 or a 0 for each part."""
+        return self.screening.arms if self.parts else [self.baseline, *self.candidates]
+
+    @cached_property
+    def screening(self) -> "Screening":
+        from scorers.screening.design import Screening
+
+        return Screening(self)
 
     @property
     def seeks_saving(self) -> bool:
@@ -100,7 +134,7 @@ class Design:
 
     @property
     def two_sided_alpha(self) -> float:
-        return ALPHA / len(self.candidates)
+        return ALPHA * (ALPHA_LEFT_WITH_REUSE if self.reuses else 1) / len(self.parts or self.candidates)
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:

@@ -15,6 +15,7 @@ JOURNAL_FILE = "journal.jsonl"
 RESULT_FILE = "result.json"
 REPORT_FILE = "report.html"
 SUMMARY_FILE = "summary.md"
+OLD_TRIALS_FILE = "old-trials.json"  # that `reuse` offers
 DESIGN_FILE = "design.json"
 PLAN_FILE = "plan.json"
 PROOFS_FILE = "proofs.json"

@@ -52,7 +52,12 @@ class Power:
 
 
 def power(design: Design, effect: float, assumed: Assumptions = USUAL, runs: int = RUNS) -> Power:
-    """The outlook if every candidate has this effect, which is cut down to `headroom`."""
+    """The outlook if every candidate has this effect, which is cut down to `headroom`.
+
+    Every trial of a screening informs on every part, so each part has the power of one candidate at its level.
+    """
+    if design.parts:
+        return _of_a_part(design, power(design.screening.as_candidates, effect, assumed, runs))
     effect = min(effect, headroom(design, assumed))
     measured = len(design.cases_with(design.primary))
     cases, rounds = measured, design.k
@@ -81,6 +86,9 @@ def detectable(design: Design, assumed: Assumptions = USUAL) -> Power | None:
 
     With `goal="cheaper"`, it is the smallest margin at which a candidate that is as good is likely to be kept.
     """
+    if design.parts:
+        found = detectable(design.screening.as_candidates, assumed) if design.k >= design.screening.least_k else None
+        return found and _of_a_part(design, found)
     guess = 100 * _effect_for_one_trial(design, assumed) / math.sqrt(len(design.cases_with(design.primary)) * design.k)
 
     def outlook(percent: int, runs: int) -> Power:
@@ -97,6 +105,11 @@ def needed(design: Design, effect: float, assumed: Assumptions = USUAL, *, to_ke
 
     With `to_keep` or `goal="cheaper"`, the cost and the pass rate must be likely to allow KEEP as well.
     """
+    if design.parts:
+        found, least_k = needed(design.screening.as_candidates, effect, assumed), design.screening.least_k
+        if found and found.k < least_k:
+            return power(replace(design, k=least_k), effect, assumed)
+        return found and _of_a_part(design, found)
     distance = effect + design.margin * design.seeks_saving
     if effect > headroom(design, assumed) + 1e-9 or distance <= 0:
         return None
@@ -106,6 +119,12 @@ def needed(design: Design, effect: float, assumed: Assumptions = USUAL, *, to_ke
         return power(replace(design, k=k), effect, assumed, runs)
 
     return _least(design, outlook, guess, MOST_K, growth=2, to_keep=to_keep or design.seeks_saving)
+
+
+def _of_a_part(design: Design, one: Power) -> Power:
+    """`trials` is the most that can run, as all parts stop together."""
+    outlook = replace(one, trials=2.0 * one.k * len(design.cases))
+    return outlook if one.k >= design.screening.least_k else replace(outlook, better=0.0, equivalent=0.0)
 
 
 def headroom(design: Design, assumed: Assumptions) -> float:

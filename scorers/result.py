@@ -242,6 +242,38 @@ class Ranking(Record, kw_only=True):
     suggestive: bool = False  # the arms differ in more than one thing
 
 
+class PartEffect(Record, kw_only=True):
+    """One part on minus off, averaged over the settings of the others. `better` means that having it helps."""
+
+    name: str
+    tokens: int | None = None  # that it adds to every request, roughly
+    verdict: Verdict
+    metrics: dict[str, MetricEffect]
+    dropped: bool = False  # from the pruned whole
+    blind: str | None = None  # why these trials could not have shown a difference
+    next_k: int | None = None  # of a fresh screening that is likely to settle it
+
+
+class Screened(Record, kw_only=True):
+    """What holds for all the parts of a screening."""
+
+    ci_level: float
+    next_k: int | None = None  # of a fresh screening that is likely to settle each open part that can be settled
+    left_out: int = 0  # scored trials that lack the primary metric, or whose complement does
+    inseparable: str | None = None  # why no part has an effect or a verdict
+    pruned: str | None = None  # the path of the whole without the dropped parts
+
+
+class Reuse(Record, kw_only=True):
+    """What came of `reuse`."""
+
+    experiment: str | None
+    trials: int  # of the baseline, that were taken from it and count here
+    fresh: int = 0  # that they were tested against
+    reason: str | None = None  # why some or all were not used
+    metrics: dict[str, MetricEffect] = {}  # fresh minus old; `ci` holds the drift that cannot be ruled out
+
+
 class Analysis(Record, kw_only=True):
     """All that follows from a design and its trials alone."""
 
@@ -252,6 +284,8 @@ class Analysis(Record, kw_only=True):
     comparisons: list[Comparison]
     traits: Traits = Traits()  # the lever's
     ranking: Ranking | None = None  # with several candidates
+    parts: list[PartEffect] = []  # of a screening, which has no comparisons
+    screening: Screened | None = None
 
 
 class CaseSummary(Record, kw_only=True):
@@ -325,6 +359,7 @@ class Result(Analysis, kw_only=True):
     hypothesis: str | None = None
     sweep_id: str | None = None
     regraded_from: str | None = None  # the experiment whose submissions these are, scored again after the fact
+    reuse: Reuse | None = None
     stopped: str | None = None  # why an incomplete run ended
     stop_cause: StopCause | None = None
     spent_usd: float | None = None  # retries and the judge included
@@ -333,13 +368,14 @@ class Result(Analysis, kw_only=True):
     cases: list[CaseSummary] = []
     graders: list[GraderSummary] = []
     judgements: list[Judgement] = []
-    commands: dict[str, str] = {}  # those that apply of "repeat", "resume" and "settle"
+    commands: dict[str, str] = {}  # those that apply of "repeat", "resume", "settle" and "confirm"
     prices: dict[str, Price] = {}  # of those commands
     manifest: Manifest = msgspec.field(default_factory=Manifest)
 
     def is_any_of(self, words: tuple[str, ...]) -> bool:
-        """Whether some candidate's verdict or decision is among the words."""
-        return any(comparison.verdict in words or comparison.decision in words for comparison in self.comparisons)
+        """Whether some candidate's verdict or decision, or some part's verdict, is among the words."""
+        said = [word for comparison in self.comparisons for word in (comparison.verdict, comparison.decision)]
+        return not {*words}.isdisjoint([*said, *(part.verdict for part in self.parts)])
 
 
 class SweepJob(Record, kw_only=True):

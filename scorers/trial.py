@@ -59,6 +59,8 @@ class Trial(Struct, kw_only=True, omit_defaults=True):
     ran_tests: bool | None = None  # the agent did, by those calls
     activated: bool | None = None  # the arm's lever was used, whatever its kind
     skill_loaded: bool | None = None  # the CLI loaded it
+    parts_used: tuple[str, ...] | None = None  # in a screening of skills or servers, those that the agent used
+    reused_from: str | None = None  # the experiment that ran and paid for it; its round is then 0 or less
     first_input_tokens: int | None = None  # of the first request, which holds nothing that the agent did
     denied: tuple[str, ...] = ()  # tool calls that the set-up refused
     tampered: tuple[str, ...] = ()  # protected files that the agent changed

@@ -48,7 +48,7 @@ def conclude(tally: Tally, candidate: int, comparison: Comparison, contrast: Con
         note(Finding("unsettled", advice))
 
 
-def _margin_interval(design: Design, primary: MetricEffect) -> Interval | None:
+def margin_interval(design: Design, primary: MetricEffect) -> Interval | None:
     """The interval in the margin's units."""
     return primary.ci if design.metric.is_absolute or primary.ci == (0, 0) else primary.relative_ci
 
@@ -60,7 +60,7 @@ def _read_interval(design: Design, primary: MetricEffect, contrast: Contrast) ->
     beyond_chance = not design.seeks_saving or two_sided(design, design.metric, contrast.pair, contrast.level).different
     if least > 0 and beyond_chance:
         return "better"
-    span = _margin_interval(design, primary)
+    span = margin_interval(design, primary)
     if design.seeks_saving and (
         least >= 0 or (span and min(design.metric.sign * end for end in span) > -design.margin)
     ):
@@ -105,7 +105,7 @@ def _grounds(
 def _why_open(design: Design, primary: MetricEffect, margin: str) -> str:
     if primary.ci is None:
         return "There are too few trials to tell a difference from noise."
-    if _margin_interval(design, primary) is None:
+    if margin_interval(design, primary) is None:
         return "That allows no difference. The margin cannot be applied to a baseline that may be 0."
     if design.seeks_saving:
         return f"That allows a loss beyond the margin of {margin}."

@@ -1,7 +1,7 @@
 """A simulated agent: no model, just seeded odds of making the right edit to the example project or a subtly wrong one.
 
 The odds rise when it finds a skill or an instructions file, or is told of another aid or that it is the large model.
-A low effort makes it cheaper, and no worse.
+A low effort makes it cheaper, and no worse. Of the example's handbook, one section helps it and one harms.
 """
 
 import json
@@ -33,7 +33,7 @@ EDITS = {
 }
 BASE_ODDS = {"invoicing/money.py": 0.3, "invoicing/dates.py": 0.4, "invoicing/parsing.py": 0.25}
 SKILL_FIRES = 0.9
-GAIN = {"skill": 0.5, "instructions": 0.3, "large model": 0.4, "other aid": 0.35}
+GAIN = {"skill": 0.5, "instructions": 0.3, "large model": 0.4, "other aid": 0.35, "haste": -0.25}
 EFFORT_TOKENS = {"--effort=low": 0.6, "--effort=high": 1.5}
 
 
@@ -41,7 +41,10 @@ def work(prompt: str, model: str, skills: Path, flags: list[str], dice: random.R
     print("This agent is simulated: no model was called.")
     skill = next(skills.glob("*/SKILL.md"), None)
     activated = skill is not None and dice.random() < SKILL_FIRES
-    helps = {"skill": activated, "instructions": Path("AGENTS.md").exists(), "large model": "large" in model}
+    rules = Path("AGENTS.md").read_text(errors="replace") if Path("AGENTS.md").exists() else ""
+    handbook = rules if rules.startswith("# Handbook") else ""
+    helps = {"skill": activated, "large model": "large" in model, "haste": "only the reported input" in handbook}
+    helps["instructions"] = "leap year" in handbook if handbook else bool(rules)
     helps["other aid"] = "--helped" in flags
     if skill and activated:
         print(f"Read the skill {skill.parent.name}, and listed the edge cases.")
@@ -59,7 +62,7 @@ def work(prompt: str, model: str, skills: Path, flags: list[str], dice: random.R
     turns = dice.randint(4, 8) + 2 * activated
     tokens_in, tokens_out = int(turns * 5000 * dice.lognormvariate(0, 0.25)), turns * dice.randint(150, 300)
     share = next((EFFORT_TOKENS[flag] for flag in flags if flag in EFFORT_TOKENS), 1)
-    tokens_in, tokens_out = int(share * tokens_in), int(share * tokens_out)
+    tokens_in, tokens_out = int(share * tokens_in) + turns * len(handbook) // 4, int(share * tokens_out)
     cost = (tokens_in + 5 * tokens_out) * (2.5e-6 if helps["large model"] else 1.5e-6)
     usage = {"cost_usd": round(cost, 4), "input_tokens": tokens_in, "output_tokens": tokens_out, "turns": turns}
     return usage | {"activated": activated}

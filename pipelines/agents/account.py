@@ -47,7 +47,7 @@ class Account(ABC):
         self.reply = ""
         self.turns = 0
         self.finished_turns = 0  # those whose tools have all answered
-        self.activated = False
+        self.used: set[str] = set()  # the parts of the lever
         self.first_input: int | None = None
         self.denied: list[str] = []
         self.version: str | None = None
@@ -108,13 +108,18 @@ class Account(ABC):
 
     def note_use(self, tool: str, arguments: Json, output: object = "") -> None:
         """A call that succeeded, in the main agent or another."""
-        if not self.activated:
-            call = Call(self.kind_of(tool), tool, arguments, str(output)[:LONGEST_DETAIL])
-            self.activated = any(watch.is_used_by(call) for watch in self.watches)
+        self._note(Call(self.kind_of(tool), tool, arguments, str(output)[:LONGEST_DETAIL]))
 
     def note_mention(self, name: str) -> None:
         """The prompt calls up a skill or a command."""
-        self.activated |= any(watch.is_used_by(Call("skill", "", Json({"skill": name}))) for watch in self.watches)
+        self._note(Call("skill", "", Json({"skill": name})))
+
+    def _note(self, call: Call) -> None:
+        self.used |= {watch.part for watch in self.watches if watch.is_used_by(call)}
+
+    @property
+    def activated(self) -> bool:
+        return bool(self.used)
 
     def note_offered(self, prompt: object) -> None:
         """Text of the CLI's own, which may list the skills by their paths."""
@@ -141,7 +146,7 @@ class Account(ABC):
 
     def result(self, finished: Finished, stdout: Path, stderr: Path) -> AgentRun:
         status, detail, retry = self._ending(finished, stdout, stderr)
-        tokens, used = self.tokens, self.activated or any(watch.left_trace() for watch in self.watches)
+        tokens, used = self.tokens, self.used | {watch.part for watch in self.watches if watch.left_trace()}
         loaded = all_known(watch.loaded(self.listing) for watch in self.watches) if self.started else None
         return AgentRun(
             status=status,
@@ -156,8 +161,9 @@ class Account(ABC):
             output_tokens=tokens.output if tokens else None,
             reasoning_tokens=tokens.reasoning if tokens else None,
             turns=self.turns or None,
-            activated=used or (False if self.watches and all(watch.sees_use for watch in self.watches) else None),
-            skill_loaded=used or loaded,
+            activated=bool(used) or (False if self.watches and all(watch.sees_use for watch in self.watches) else None),
+            skill_loaded=bool(used) or loaded,
+            parts_used=tuple(sorted(used)),
             first_input_tokens=self.first_input,
             denied=tuple(self.denied),
             cli_version=self.version,

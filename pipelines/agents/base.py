@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from conf.schema import AgentSpec
 from pipelines.agents.additions import Added, Addition, Setup
-from pipelines.agents.instructions import text_of, watch_instructions
+from pipelines.agents.instructions import leave_out_lines, text_of, watch_instructions
 from pipelines.agents.skills import stays_in_place
 from pipelines.agents.watching import Listing
 from pipelines.errors import InputError
@@ -97,6 +97,7 @@ class AgentRun(Struct, kw_only=True):
     activated: bool | None = None
     skill_loaded: bool | None = None
     first_input_tokens: int | None = None
+    parts_used: tuple[str, ...] | None = None
     denied: tuple[str, ...] = ()
     cli_version: str | None = None
     model: str | None = None
@@ -146,7 +147,7 @@ class Agent(ABC):
                 put(copy, attempt.workspace, in_place(attempt.workspace, path))
             getattr(self, f"add_{added.kind}")(added, attempt)
             for watch in watches[known:]:
-                watch.is_lever = added.is_lever
+                watch.is_lever, watch.part = added.is_lever, watch.part or added.name
         return attempt
 
     def add_skill(self, added: Added, attempt: Attempt) -> None:
@@ -160,6 +161,7 @@ class Agent(ABC):
             clear(workspace, in_place(workspace, path))
             return
         put(added.copy, workspace, in_place(workspace, path))
+        leave_out_lines(workspace / in_place(workspace, path), added.options.get("without", ()))
         is_root = path in (self.instructions_file, *self.other_instructions) or path in USUAL_INSTRUCTIONS
         nests = self.loads_nested_instructions and "/" in path
         watch = watch_instructions(path, text_of(workspace / path), is_root=is_root, loads_nested=nests)
@@ -213,6 +215,10 @@ class Agent(ABC):
     def describe(self) -> str:
         """For `doctor`, once `check` has passed."""
         return "it can be started"
+
+    def circumstances(self) -> dict[str, str]:
+        """What shapes its work and is not in its block, by what each is called."""
+        return {}
 
     def secrets(self) -> list[str]:
         """Values to keep out of stored logs."""

@@ -6,6 +6,7 @@ import sys
 import threading
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -36,6 +37,7 @@ from pipelines.system.supervisor import Condition, Finished, Supervisor, tail
 from scorers.calls import ToolCall
 
 ANSWER_AS_JSON = "Answer with one JSON object that fits this schema, and nothing else:"
+CHOICE = re.compile(r"^(name|model|small_model|model_provider)$|effort|_MODEL$", re.I)  # in the user's settings
 ON_MACOS = sys.platform == "darwin"
 
 
@@ -140,6 +142,18 @@ class HeadlessCli(Extensible):
             f"agent.bin: there is no program {name!r}. Install it (npm install -g {self.login.package}), "
             "or set agent.bin to its path."
         )
+
+    def circumstances(self) -> dict[str, str]:
+        chosen = sorted(leaf for leaf in self.login.settings().leaves() if CHOICE.search(leaf[0]))
+        chosen += sorted(
+            (name, value)
+            for name, value in self.user_env.items()
+            if PROVIDER_VARIABLE.fullmatch(name) and "MODEL" in name
+        )
+        version = None
+        with suppress(InputError):  # `check` says what is wrong
+            version = self.version(self.program)
+        return {"CLI version": version or "", "model or effort of your own settings": str(chosen)}
 
     def secrets(self) -> list[str]:
         return [*super().secrets(), *self.login.secrets()]

@@ -1,5 +1,6 @@
 """Sees an instructions file, or other text for the model, reach it."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +26,17 @@ class InstructionsWatch(Watch):
 
 def text_of(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def without_lines(content: bytes, spans: Iterable[Sequence[int]]) -> bytes:
+    gone = {number for start, end in spans for number in range(start, end)}
+    return b"".join(line for number, line in enumerate(content.splitlines(keepends=True)) if number not in gone)
+
+
+def leave_out_lines(file: Path, spans: Sequence[Sequence[int]]) -> None:
+    if spans:
+        file.chmod(0o644)
+        file.write_bytes(without_lines(file.read_bytes(), spans))
 
 
 def watch_instructions(path: str, text: str, *, is_root: bool, loads_nested: bool) -> Watch:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from pipelines.agents.additions import Added
+from pipelines.agents.instructions import leave_out_lines
 from pipelines.agents.watching import Call, Listing, Watch, sign_of
 from pipelines.workspaces.tree import put
 
@@ -58,6 +59,7 @@ def watch_skill(folder: Path, plugin: str = "") -> SkillWatch:
         label=f"the skill {folder.name}",
         names=frozenset([folder.name, front.get("name", folder.name)]),
         plugin=plugin,
+        part=folder.name,
         is_listed=not plugin and front.get("user-invocable") != "false",
         sign="" if plugin else sign_of(front.get("description", "")[:100]),
         needs_sign=False,
@@ -72,6 +74,7 @@ def stays_in_place(link: str, room: int = MOST_LEVELS_UP) -> bool:
 def install_skill(added: Added, target: Path, spare: Path, room: int = MOST_LEVELS_UP) -> list[Path]:
     """Links that cannot stay in place are pointed into `spare`. Returns the folders that hold the linked files."""
     shutil.copytree(added.copy, target)
+    leave_out_lines(target / SKILL_FILE, added.options.get("without", ()))
     moved = {link for link in added.extras if not stays_in_place(link, room)}
     depth = max((PurePosixPath(link).parts.count("..") for link in added.extras), default=0)
     stand_in, folders = spare / added.name / ("_/" * depth), set()

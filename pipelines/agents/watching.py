@@ -37,6 +37,7 @@ class Watch:
 
     label: str  # such as "the skill tdd"
     is_lever: bool = True
+    part: str = ""  # its name in a screening
     is_required: bool = True  # else its failing to load is worth only a caution
     sign: str = ""  # words that the first request should hold
     needs_sign: bool = True  # likewise, for their absence

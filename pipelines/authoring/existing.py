@@ -25,7 +25,7 @@ from pipelines.spec.composition import (
 from pipelines.spec.overrides import expand
 from pipelines.system.git import URL
 
-OF_ONE_RUN = ("resume", "json", "confirm", "out")
+OF_ONE_RUN = ("resume", "reuse", "json", "confirm", "out")
 
 
 def read_spec(file: Path) -> Loaded:

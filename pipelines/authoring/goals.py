@@ -5,7 +5,7 @@ from pathlib import Path
 from pipelines.agents.base import USUAL_INSTRUCTIONS
 from pipelines.agents.skills import SKILL_FILE
 from pipelines.authoring.writing import Document
-from pipelines.levers.instructions import NONE
+from pipelines.levers.adding import NONE
 from pipelines.results.usual_price import usual_price
 from pipelines.system import git
 

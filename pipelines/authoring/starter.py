@@ -13,7 +13,7 @@ from pipelines.authoring.toolchains import Toolchain, detect
 from pipelines.authoring.toolchains.compiled import make_targets
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
-from pipelines.levers.instructions import NONE
+from pipelines.levers.adding import NONE
 from pipelines.levers.skill import PROJECT_FOLDERS, skills_in
 from pipelines.spec.composition import cli_kinds, compose_spec
 from pipelines.system import git

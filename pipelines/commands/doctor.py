@@ -50,7 +50,8 @@ def main(arguments: Namespace) -> int:
         chart.note("caution", "git", str(error))  # lever=function needs none; for the others, the spec fails next
     with chart.checking("spec"):
         plan = make_plan(loaded)
-        chart.note("ok", "spec", f"{loaded.file}, with arms {', '.join(arm.name for arm in plan.arms)}")
+        kind, names = ("parts", plan.parts.names) if plan.parts else ("arms", [arm.name for arm in plan.arms])
+        chart.note("ok", "spec", f"{loaded.file}, with {kind} {', '.join(names)}")
         checked = check_agents(chart, plan)
         if not chart.faults:
             check_additions(chart, plan)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pipelines.errors import Exit, InputError
 from pipelines.plan import make_plan
 from pipelines.results.forecast import Forecast, by_case, forecast
+from pipelines.results.reusable import find_reusable, reuse_notice
 from pipelines.spec import load_spec
 from pipelines.store import Store
 from pipelines.system.files import encode
@@ -24,6 +25,7 @@ def main(arguments: Namespace) -> int:
 
     loaded = load_spec(arguments.overrides)
     plan = make_plan(loaded)
+    plan.reused = find_reusable(plan, Store(loaded.out))
     design = plan.design()
     check(arguments, design)
     from pipelines.results.prospects import prospect_lines, prospects
@@ -38,7 +40,16 @@ def main(arguments: Namespace) -> int:
     else:
         lines = [f"  {line}" for line in prospect_lines(design, effect, outlook, found)]
         heading = f"Simulated power, {basis}{beside}:"
-        print(f"{plan.name}: nothing is run or spent", *outlook.lines(), "", heading, *lines, sep="\n")
+        print(
+            f"{plan.name}: nothing is run or spent",
+            *outlook.lines(),
+            *plan.preflight.cautions,
+            *reuse_notice(plan),
+            "",
+            heading,
+            *lines,
+            sep="\n",
+        )
     return Exit.RAN
 
 
@@ -133,6 +144,7 @@ def document(outlook: Forecast, assumed: "Assumptions", found: "Prospects") -> d
         "name": plan.name,
         "simulated": plan.simulated,
         "arms": [arm.name for arm in plan.arms],
+        "parts": plan.parts.names if plan.parts else [],
         "cases": len(plan.cases),
         **{key: getattr(plan.spec, key) for key in ("k", "stop", "primary", "goal", "budget_usd")},
         "trials": trials,

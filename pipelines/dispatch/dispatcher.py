@@ -12,7 +12,8 @@ from typing import Any, Protocol, TypeVar
 
 from pipelines.agents import AgentRun
 from pipelines.dispatch.budget import Budget
-from pipelines.dispatch.queue import TrialQueue
+from pipelines.dispatch.queue import PartsQueue, ReusingQueue, TrialQueue
+from pipelines.dispatch.reusing import baseline_gaps, settle_reuse
 from pipelines.errors import Stopped
 from pipelines.results.publish import Stop
 from pipelines.store import Experiment
@@ -47,9 +48,10 @@ class Dispatcher:
 
     def charge(self, trial: Trial) -> None:
         """Its rubrics were charged as they were asked, but belong to the price of the next."""
-        self.budget.charge(trial.arm, trial.cost_usd, typical=False)
+        spender = self.harness.plan.priced_as(trial.arm)
+        self.budget.charge(spender, None if trial.reused_from else trial.cost_usd, typical=False)
         if trial.status != "error":
-            self.budget.learn(trial.arm, total((trial.cost_usd, trial.grading_usd)) if trial.was_run else 0)
+            self.budget.learn(spender, total((trial.cost_usd, trial.grading_usd)) if trial.was_run else 0)
 
     def halt(self, reason: Stop) -> None:
         """Start nothing more. What is running has been paid for, so it may finish."""
@@ -88,21 +90,41 @@ class Dispatcher:
 
     def run_trials(self, attempt: Callable[[TrialKey], Trial], watcher: Watcher) -> list[Trial]:
         """Returns those that were scored now, and not by an earlier run."""
-        earlier = self.experiment.trials()
+        plan = self.harness.plan
+        scored = self.run_queue(attempt, watcher)
+        is_untested = self.experiment.old_trials() and not (self.experiment.reuse() or self.stopped)
+        if is_untested and not (reuse := settle_reuse(plan, self.experiment)).trials:
+            self.tell(f"The old trials are not used, since {reuse.reason}. The baseline now runs in full.")
+            scored += self.run_queue(attempt, watcher)
+        return scored
+
+    def queue(self, earlier: list[Trial], unscored: list[TrialKey]) -> TrialQueue:
+        design, workers, reuse = self.harness.plan.design(), self.spec.workers, self.experiment.reuse()
+        if reuse and not reuse.trials:
+            return TrialQueue(design, earlier, [*unscored, *baseline_gaps(design.baseline, earlier)], workers)
+        if old := self.experiment.old_trials():
+            return ReusingQueue(design, earlier, unscored, workers, old)
+        return (PartsQueue if design.parts else TrialQueue)(design, earlier, unscored, workers)
+
+    def run_queue(self, attempt: Callable[[TrialKey], Trial], watcher: Watcher) -> list[Trial]:
+        earlier, priced_as = (
+            [trial for trial in self.experiment.trials() if not trial.reused_from],
+            self.harness.plan.priced_as,
+        )
         scored = {trial.key for trial in earlier if trial.status != "error"}
         unscored = self.harness.owed(self.experiment.trial_folders)
         for key in scored.intersection(unscored):
             self.harness.recorded(key, self.experiment.trial_folders)
-        queue = TrialQueue(self.harness.plan.design(), earlier, unscored, self.spec.workers)
+        queue = self.queue(earlier, unscored)
         fresh: list[Trial] = []
 
         def next_block(idle: bool) -> list[Work[Trial]]:
             block = queue.upcoming()
             paid = bool(block) and block[0] in unscored
-            if not block or not (paid or self.admit([key.arm for key in block], idle)):
+            if not block or not (paid or self.admit([priced_as(key.arm) for key in block], idle)):
                 return []
             queue.issue(block)
-            return [(None if paid else key.arm, partial(self.run_trial, attempt, key)) for key in block]
+            return [(None if paid else priced_as(key.arm), partial(self.run_trial, attempt, key)) for key in block]
 
         def finished(trial: Trial) -> None:
             queue.record(trial)
@@ -158,7 +180,7 @@ class Dispatcher:
         return False
 
     def run_trial(self, attempt: Callable[[TrialKey], Trial], key: TrialKey) -> Trial | None:
-        failures = 0
+        failures, spender = 0, self.harness.plan.priced_as(key.arm)
         while True:
             try:
                 trial, retry = attempt(key), False
@@ -175,11 +197,11 @@ class Dispatcher:
             if trial.status != "error":
                 break
             failures += 1
-            if not self.may_retry(key.arm, failures, retry, trial):
+            if not self.may_retry(spender, failures, retry, trial):
                 return trial
-        self.failures_in_a_row[key.arm] = 0
+        self.failures_in_a_row[spender] = 0
         self.harness.recorded(key, self.experiment.trial_folders)
         unpriced = self.budget.limit is not None and trial.was_run and trial.cost_usd is None
-        if unpriced and (trial.status == "completed" or self.budget.is_blind_to(key.arm)):
+        if unpriced and (trial.status == "completed" or self.budget.is_blind_to(spender)):
             self.halt(Stop("failure", f"the trial {key} reported no cost, so budget_usd cannot be kept"))
         return trial

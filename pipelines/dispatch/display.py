@@ -55,10 +55,11 @@ class Display:
 
         def watcher(done: int, spent_usd: float | None) -> None:
             nonlocal shown_at, latest
-            progress.update(done, spent_usd)
-            latest = f"{done} of {total} {marked}{label}" + (f", ${spent_usd:.2f} spent" if spent_usd else "")
+            whole = max(total, done)  # old trials may be dropped, and then run after all
+            progress.update(done, spent_usd, whole)
+            latest = f"{done} of {whole} {marked}{label}" + (f", ${spent_usd:.2f} spent" if spent_usd else "")
             if time.monotonic() - shown_at > UPDATE_SECONDS:
-                show(100 * done / total)
+                show(100 * done / whole)
                 self.wait_for_server(MAX_BACKLOG)
                 shown_at = time.monotonic()
 

@@ -2,14 +2,17 @@
 
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 from statistics import fmean
 
+import numpy as np
 import pandas as pd
 
 from scorers import Design, next_round
 from scorers.allocation import deciding_metrics
-from scorers.trial import Trial, TrialKey
+from scorers.reuse import SOURCE, fresh_due
+from scorers.trial import Trial, TrialKey, columns
 
 Row = tuple[str, str, *tuple[float | None, ...]]  # case, arm and the deciding metrics
 Value = tuple[str, str, float | None]  # case, arm and one metric
@@ -61,7 +64,7 @@ class TrialQueue:
             self.look()
 
     def first_open_block(self) -> Block:
-        while any(self.per_arm[pair] < self.design.k for pair in self.wanted):
+        while self.has_room():
             if not self.queue:
                 self.queued_through = max(self.queued_through + 1, self.round)
                 self.queue.extend(self.blocks(self.queued_through))
@@ -70,13 +73,20 @@ class TrialQueue:
             self.queue.popleft()
         return []
 
+    def has_room(self) -> bool:
+        return any(self.per_arm[pair] < self.design.k for pair in self.wanted)
+
+    def pairs_in(self, number: int) -> Iterable[tuple[str, str]]:
+        """The (case, arm) of each trial of that round."""
+        return self.wanted
+
     def is_open(self, key: TrialKey) -> bool:
         return key not in self.issued and self.per_arm[key.case_id, key.arm] < self.design.k
 
     def blocks(self, number: int) -> list[Block]:
         dice = random.Random(f"{self.design.seed} {number}")
         by_case: dict[str, Block] = {}
-        for case_id, arm in sorted(set(self.wanted)):
+        for case_id, arm in sorted(set(self.pairs_in(number))):
             by_case.setdefault(case_id, []).append(TrialKey(case_id, arm, number))
         return [dice.sample(block, len(block)) for block in dice.sample(list(by_case.values()), len(by_case))]
 
@@ -127,6 +137,45 @@ class TrialQueue:
 
     def higher_for_keep(self, metric: str) -> set[str]:
         return {self.design.baseline} if self.design.metrics[metric].lower_is_better else {*self.design.candidates}
+
+
+class PartsQueue(TrialQueue):
+    """A screening's rounds are known beforehand, and each has other arms."""
+
+    def has_room(self) -> bool:
+        return bool(self.wanted and (self.queue or max(self.queued_through + 1, self.round) <= self.design.k))
+
+    def pairs_in(self, number: int) -> Iterable[tuple[str, str]]:
+        return [(case_id, arm) for case_id, arms in self.design.screening.arms_in(number).items() for arm in arms]
+
+    def most_decisive(self, rows: list[Row], running: Collection[TrialKey]) -> list[Row]:
+        return []  # a few trials seldom settle every part at once
+
+
+class ReusingQueue(TrialQueue):
+    """The baseline starts with old trials, and runs only in the rounds of its fresh share."""
+
+    def __init__(
+        self, design: Design, earlier: Iterable[Trial], owed: Iterable[TrialKey], workers: int, old: Sequence[Trial]
+    ) -> None:
+        self.old = pd.DataFrame(columns(list(old))).reindex(
+            columns=["case_id", "arm", SOURCE, *deciding_metrics(design)]
+        )
+        counts = Counter(trial.case_id for trial in old)
+        self.old_counts = np.array([counts[case_id] for case_id in design.cases])
+        super().__init__(design, earlier, owed, workers)
+
+    def asks_for(self, rows: list[Row]) -> list[tuple[str, str]]:
+        fresh = pd.DataFrame(rows, columns=["case_id", "arm", *self.metrics])
+        wanted = next_round(self.design, pd.concat([self.old.astype(object), fresh.astype(object)]))
+        return [(case_id, arm) for case_id, arm in wanted if arm != self.design.baseline]
+
+    def pairs_in(self, number: int) -> Iterable[tuple[str, str]]:
+        before, now = (fresh_due(self.design, self.old_counts, rounds) for rounds in (number - 1, number))
+        return [
+            *self.wanted,
+            *((case_id, self.design.baseline) for case_id in compress(self.design.cases, now > before)),
+        ]
 
 
 def leading_arms(values: list[Value]) -> set[str]:

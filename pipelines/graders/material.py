@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pipelines.agents import make_agent
 from pipelines.graders.documents import Binary, Corrupt, text_of
 from pipelines.graders.submitted import Submitted
-from pipelines.plan import Plan
+from pipelines.plan import Arm, Plan
 from pipelines.spec.composition import cli_kinds
 from scorers.trial import Trial
 
@@ -20,10 +20,16 @@ MODEL_NAME = r"(?:claude|gpt|gemini)-[\w.-]*\w"
 SHOWN_WHOLE = re.compile(r"^(new file mode|Binary files )", re.M)
 
 
+def is_named(arm: Arm) -> bool:
+    """After something that an agent could mention, unlike `low`, `none` or a screening's `0110`."""
+    return not (arm.name.isdigit() or arm.name == "none" or "effort" in arm.setting)
+
+
 def label_pattern(plan: Plan, trials: Iterable[Trial]) -> re.Pattern[str]:
     """Whatever could tell who made a submission. A name's words may be joined in any way."""
     agents = [arm.agent for arm in plan.arms if arm.agent]
-    labels = {*MAKERS, *cli_kinds(), *plan.withheld.skills, *(arm.name for arm in plan.arms)}
+    labels = {*MAKERS, *cli_kinds(), *plan.withheld.skills, *(arm.name for arm in plan.arms if is_named(arm))}
+    labels |= {one.name for arm in plan.arms for one in arm.additions if one.kind in ("plugin", "mcp")}
     labels |= {label for agent in agents for label in (agent.model, make_agent(agent).cli) if label}
     labels |= {label for trial in trials for label in (trial.cli, trial.model) if label}  # as served
     # A skill named `email` must not cost the grader that word, if the criteria turn on it.

@@ -14,6 +14,7 @@ from pipelines.launch.preflight import Ready, check_tools
 from pipelines.plan import Plan
 from pipelines.results import ledger
 from pipelines.results.description import describe_plan, resume_command, versions
+from pipelines.results.reusable import find_reusable, reuse_notice, take_old_trials
 from pipelines.server.connection import prefect_server
 from pipelines.store import Experiment, Store
 from pipelines.system.files import pack
@@ -37,7 +38,8 @@ def launch(
         server = cleanup.enter_context(prefect_server(readied[0].runner.server_host()))
         check_cases_while_importing(readied)
         for plan, store in () if resumed else zip(plans, stores, strict=True):
-            for notice in [*ledger.rejections(plan, store), *plan.preflight.notices, *plan.preflight.notes]:
+            plan.reused, found = find_reusable(plan, store), plan.preflight
+            for notice in [*ledger.rejections(plan, store), *found.notices, *found.notes, *reuse_notice(plan)]:
                 print(f"notice: {notice}", file=sys.stderr)
         approve(plans)
         server.wait()
@@ -106,5 +108,6 @@ def store_plan(experiment: Experiment, harness: Harness) -> None:
     plan.started_at, plan.versions = now(), versions()
     with experiment.inputs_file.open("wb") as archive:
         pack(harness.inputs, archive)
+    take_old_trials(plan, experiment)
     experiment.save_plan(plan)
     begin(experiment, describe_plan(plan), plan.design())

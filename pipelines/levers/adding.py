@@ -13,14 +13,19 @@ from pipelines.plan.inputs import Input
 from pipelines.system import git
 from scorers.wording import listed
 
+NONE = "none"
+
 
 class AdditionLever(AgentLever):
     """The baseline has none of it, or another such. A list of settings is one arm."""
 
-    nothing = "none"  # the baseline's setting, where the spec gives none
+    nothing = NONE  # the baseline's setting, where the spec gives none
 
     @abstractmethod
     def additions(self, key: str, given: str, agent: AgentSpec, cases: list[AgentCase]) -> list[Addition]: ...
+
+    def is_nothing(self, key: str, given: str) -> bool:
+        return self.nothing == NONE == given.lower() and not self.loaded.path(key, given).exists()
 
     def name_of(self, key: str, given: str) -> str:
         return self.loaded.path(key, given).stem.lstrip(".")
@@ -30,7 +35,7 @@ class AdditionLever(AgentLever):
         arms = [Arm(name="baseline", setting={kind: self.nothing}, agent=agent)] * (self.spec.lever.baseline is None)
         for key, setting in self.settings(needs_baseline=False):
             additions, texts = self.all_of(key, setting, agent, cases), self.texts(key, setting)
-            names = [self.name_of(key, given) for given in texts]
+            names = [NONE if self.is_nothing(key, given) else self.name_of(key, given) for given in texts]
             name = "+".join(names) if len(names) < 4 else f"{names[0]}+{len(names) - 1}"
             arms.append(Arm(name=name, setting={kind: ", ".join(texts)}, agent=agent, additions=tuple(additions)))
         return arms
@@ -39,7 +44,8 @@ class AdditionLever(AgentLever):
         return [self.text(key, one) for one in (setting if isinstance(setting, list) and setting else [setting])]
 
     def all_of(self, key: str, setting: Setting, agent: AgentSpec, cases: list[AgentCase]) -> list[Addition]:
-        found = [one for given in self.texts(key, setting) for one in self.additions(key, given, agent, cases)]
+        texts = [given for given in self.texts(key, setting) if not self.is_nothing(key, given)]
+        found = [one for given in texts for one in self.additions(key, given, agent, cases)]
         for (kind, name), count in Counter((one.kind, one.name) for one in found).items():
             if count > 1:
                 raise InputError(f"{key} gives one arm the {kind} {name!r} twice. Keep one of them.")

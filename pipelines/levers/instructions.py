@@ -10,13 +10,11 @@ from pipelines.agents import Agent, make_agent
 from pipelines.agents.additions import Addition
 from pipelines.agents.base import USUAL_INSTRUCTIONS
 from pipelines.errors import InputError
-from pipelines.levers.adding import AdditionLever
+from pipelines.levers.adding import NONE, AdditionLever
 from pipelines.levers.links import IMPORT, reached
 from pipelines.plan import AgentCase, Arm
 from pipelines.system import git
 from scorers.design import Traits
-
-NONE = "none"
 
 
 def root_names(agent: Agent) -> list[str]:

@@ -110,7 +110,8 @@ class SkillLever(AdditionLever):
         return declared if re.fullmatch(r"\w[\w.-]*", declared) else skill.name
 
     def all_of(self, key: str, setting: Setting, agent: AgentSpec, cases: list[AgentCase]) -> list[Addition]:
-        self.together = [skill for given in self.texts(key, setting) for skill in self.found(key, given)]
+        texts = (given for given in self.texts(key, setting) if not self.is_nothing(key, given))
+        self.together = [skill for given in texts for skill in self.found(key, given)]
         return super().all_of(key, setting, agent, cases)
 
     def additions(self, key: str, given: str, agent: AgentSpec, cases: list[AgentCase]) -> list[Addition]:

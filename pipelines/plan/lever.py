@@ -13,6 +13,7 @@ from pipelines.errors import InputError
 from pipelines.plan.arms import Arm
 from pipelines.plan.cases import AgentCase, CodeCase
 from pipelines.plan.inputs import Inputs
+from pipelines.plan.parts import Parts
 from pipelines.spec import EXAMPLE, Loaded
 from pipelines.system import git
 from scorers.design import Traits
@@ -32,6 +33,7 @@ def lever_class(target: str) -> type["Lever[Any]"]:
 
 class Lever(ABC, Generic[Resolved]):
     traits: Traits = Traits()
+    parts: Parts | None = None  # of a screening
     hint: ClassVar[str]  # what a setting looks like, for messages
 
     def __init__(self, loaded: Loaded) -> None:
@@ -44,7 +46,7 @@ class Lever(ABC, Generic[Resolved]):
     def partner(self, kind: type[Other]) -> Other:
         """A lever of another kind, whose inputs and withheld files join this one's."""
         other = kind(self.loaded)
-        vars(other).update(vars(self))
+        vars(other).update({name: value for name, value in vars(self).items() if name != "traits"})
         return other
 
     def with_usual_additions(self, arms: list[Arm], cases: list[Resolved]) -> list[Arm]:

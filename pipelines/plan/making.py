@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from msgspec.structs import asdict, replace
 
@@ -13,7 +13,7 @@ from pipelines.errors import InputError
 from pipelines.plan.arms import Arm
 from pipelines.plan.cases import AgentCase
 from pipelines.plan.inputs import Inputs
-from pipelines.plan.lever import lever_class
+from pipelines.plan.lever import Lever, lever_class
 from pipelines.plan.measuring import check_graders, check_triggers, joined_graders, primary_of
 from pipelines.plan.proofs import Preflight
 from pipelines.plan.records import Plan
@@ -23,7 +23,7 @@ from pipelines.spec.conversion import suggestion
 from pipelines.spec.loading import DEFAULT_OUT, LEDGER_FILE, MATERIAL_FOLDER
 from pipelines.workspaces.history import Withheld
 from scorers.design import MAX_TRIALS
-from scorers.metrics import JUDGE
+from scorers.metrics import JUDGE, Metric
 from scorers.result import Decision, Verdict
 
 GATE_WORDS = {word.lower(): word for word in (*get_args(Verdict), *get_args(Decision))}
@@ -41,7 +41,8 @@ def make_plan(loaded: Loaded) -> Plan:
     if (trials := len(cases) * len(arms) * spec.k) > MAX_TRIALS:
         raise InputError(f"this makes {trials:,} trials, and the limit is {MAX_TRIALS:,}. Lower k, or use fewer cases.")
     lever.check_measurable(primary, cases)
-    check_triggers(primary, agent_cases, arms)
+    check_triggers(primary, agent_cases, arms[1:] if lever.parts else arms)
+    check_reusable(spec, lever, primary)
     check_graders(agent_cases, arms)
     check_starts(agent_cases, lever.inputs)
     for arm in arms:
@@ -63,6 +64,7 @@ def make_plan(loaded: Loaded) -> Plan:
         seed=seed,
         traits=lever.traits,
         arms=arms,
+        parts=lever.parts,
         cases=cases,
         inputs=dict(lever.inputs),
         withheld=Withheld(tuple(sorted(set(map(str, withheld)))), tuple(sorted(lever.withheld_skills))),
@@ -70,9 +72,11 @@ def make_plan(loaded: Loaded) -> Plan:
         arguments=[str(setting) for setting in loaded.settings],
     )
     try:
-        plan.design()
+        design = plan.design()
     except ValueError as error:
         raise InputError(str(error)) from None
+    if design.parts and design.k < design.screening.least_k:
+        plan.preflight.cautions.append(design.screening.why_inseparable())
     return plan
 
 
@@ -81,6 +85,17 @@ def gate_words(words: tuple[str, ...]) -> tuple[str, ...]:
         if word.lower() not in GATE_WORDS:
             raise InputError(f"fail_on lists {word!r}, which is no verdict or decision. {suggestion(word, GATE_WORDS)}")
     return tuple(GATE_WORDS[word.lower()] for word in words)
+
+
+def check_reusable(spec: Spec, lever: Lever[Any], primary: Metric) -> None:
+    if spec.reuse and (lever.parts or lever.traits.calls_code):
+        raise InputError(
+            f"reuse takes an agent's baseline trials, and lever={spec.lever.kind} has none. Set reuse=null."
+        )
+    if spec.reuse and primary == JUDGE:
+        raise InputError(
+            "primary is judge, which pairs trials of the same round, so none can be reused. Set reuse=null."
+        )
 
 
 def check_installable(arm: Arm) -> None:

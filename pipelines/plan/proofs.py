@@ -22,6 +22,7 @@ class Proof(Struct, kw_only=True, frozen=True, omit_defaults=True):
     source: tuple[str, ...] = ()  # what the solution changes, and so is the agent's to change
     generated: tuple[str, ...] = ()  # what the checks make
     held_at_base: tuple[str, ...] = ()  # the graders whose commands pass with no work done
+    start: str = ""  # the hash of the files that an agent starts with
     side_by_side: bool = False  # two runs that shared ports and paths left each other alone
 
 
@@ -31,6 +32,10 @@ class Preflight(Struct, kw_only=True):
     lenient: list[str] = []  # cases with graders, all of which an empty submission satisfies
     constant_levers: list[str] = []  # the arms whose lever acts by being in every request
     notes: list[str] = []  # on what is added: what it costs, and what it can reach
+    part_tokens: dict[str, int] = {}  # by part, for those whose text does not tell
+    circumstances: dict[
+        str, str
+    ] = {}  # of the baseline's agent, beside its block: its version, and the user's settings
     added_tokens: dict[str, int] = {}  # by candidate: what its first request is longer than the baseline's by
     proofs: dict[str, Proof] = {}  # by case. They can be large, so they are stored beside the plan
 

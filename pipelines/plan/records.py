@@ -12,6 +12,7 @@ from pipelines.plan.arms import Arm
 from pipelines.plan.cases import AgentCase, CodeCase
 from pipelines.plan.inputs import Input
 from pipelines.plan.measuring import graded_metrics
+from pipelines.plan.parts import Parts, with_parts
 from pipelines.plan.proofs import Preflight
 from pipelines.workspaces.history import Withheld
 from scorers.design import Design, Traits
@@ -30,6 +31,12 @@ class Duty(NamedTuple):
         return make_agent(self.spec).check(max_turns=self.max_turns, needs_cost=self.needs_cost)
 
 
+class Reused(Struct, frozen=True, kw_only=True):
+    experiment: str | None = None
+    trials: dict[str, int] = {}  # by case: the old ones that still apply
+    reason: str | None = None  # why the others do not
+
+
 class Plan(Struct, kw_only=True):
     schema: int = 2
     spec: Spec
@@ -38,7 +45,8 @@ class Plan(Struct, kw_only=True):
     primary: str
     seed: int
     traits: Traits
-    arms: list[Arm]  # the baseline first
+    arms: list[Arm]  # the baseline first; in a screening, the arms with no part and with all
+    parts: Parts | None = None
     cases: list[AgentCase | CodeCase]  # all of one kind
     inputs: dict[str, Input]
     withheld: Withheld
@@ -48,7 +56,32 @@ class Plan(Struct, kw_only=True):
     sweep_id: str | None = None
     regraded_from: str | None = None  # the experiment whose agents ran
     regrade_arguments: list[str] = []
+    reused: Reused | None = None  # what `spec.reuse` was found to offer
     versions: dict[str, str] = {}
+
+    def arm(self, name: str) -> Arm:
+        if self.parts:
+            return with_parts(self.arms[1], self.parts.each, name)
+        return next(arm for arm in self.arms if arm.name == name)
+
+    def trials_of(self, arm: Arm) -> int:
+        """The most that will be paid for. Each of a screening's two arms stands for half of its trials."""
+        if arm.name != self.arms[0].name or not (self.reused and self.reused.trials):
+            return self.spec.k * len(self.cases)
+        import numpy as np
+
+        from scorers.reuse import fresh_due
+
+        old = np.array([self.reused.trials.get(case.id, 0) for case in self.cases])
+        return int(fresh_due(self.design(), old, self.spec.k).sum())
+
+    @property
+    def trials(self) -> int:
+        return sum(map(self.trials_of, self.arms))
+
+    def priced_as(self, arm: str) -> str:
+        """A screening has too many arms for each to have a price of its own."""
+        return self.arms[1].name if self.parts else arm
 
     @property
     def agent_cases(self) -> list[AgentCase]:
@@ -106,8 +139,10 @@ class Plan(Struct, kw_only=True):
         with_graders = {case.id for case in cases if case.graders}
         return Design(
             cases=[case.id for case in self.cases],
-            baseline=self.arms[0].name,
-            candidates=[arm.name for arm in self.arms[1:]],
+            baseline="" if self.parts else self.arms[0].name,
+            candidates=[] if self.parts else [arm.name for arm in self.arms[1:]],
+            parts=self.parts.names if self.parts else (),
+            reuses=bool(self.reused and self.reused.trials),
             k=self.spec.k,
             stop=self.spec.stop,
             primary=self.primary,

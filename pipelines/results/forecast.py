@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from conf.schema import AgentSpec
@@ -14,7 +15,7 @@ from pipelines.results.usual_price import usual_price
 from pipelines.store import Store
 from reports.formats import duration
 from scorers.design import MAX_TRIALS
-from scorers.wording import counted, money
+from scorers.wording import counted, listed, money
 
 # (dollars, seconds) for each trial, where the history has nothing like it and the model has no list price.
 ASSUMED_AGENT, ASSUMED_INSTANT = (0.5, 180.0), (0.0, 0.5)
@@ -47,9 +48,9 @@ class Forecast:
     judge_usd: float  # for each pair
     rubric_usd: float  # for each trial, averaged over the cases
 
-    @property
+    @cached_property
     def trials(self) -> int:
-        return len(self.plan.arms) * len(self.plan.cases) * self.plan.spec.k
+        return self.plan.trials
 
     def cost(self, trials: float) -> float:
         pairs = trials * (1 - 1 / len(self.plan.arms))
@@ -74,7 +75,9 @@ class Forecast:
         plan, spec = self.plan, self.plan.spec
         early = spec.stop == "early"
         about = "up to about" if early else "about"
-        shape = f"{counted(len(plan.cases), 'case')} × {len(plan.arms)} arms × k={spec.k}"
+        arms = "each part on and off" if plan.parts else f"{len(plan.arms)} arms"
+        shape = f"{counted(len(plan.cases), 'case')} × {arms} × k={spec.k}"
+        shape += ", less those that are reused" if plan.reused and plan.reused.trials else ""
         judge = f", and {money(self.judge_usd)} for each judged pair" if spec.judge else ""
         judge += f", and {money(self.rubric_usd)} a trial for rubrics" if spec.grader else ""
         lines = [
@@ -86,6 +89,8 @@ class Forecast:
             f"at {duration(fmean(price.each for price in self.seconds))} a trial ({basis(self.seconds)}), "
             "plus set-up and checks",
         ]
+        if plan.parts:
+            lines[0] = f"Parts: {listed(plan.parts.names)}"
         if not plan.duties:
             lines[2] = "Cost: none, as no agent runs"
         if spec.budget_usd and spec.budget_usd < self.cost(self.trials):

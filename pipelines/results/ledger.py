@@ -55,6 +55,7 @@ def tried(store: Store) -> defaultdict[Idea, list[tuple[Result, Comparison]]]:
             not experiment.regraded_from
             and (result := experiment.result())
             and result.complete
+            and result.comparisons
             and (plan := experiment.plan())
         ):
             for arm, comparison in zip(plan.arms[1:], result.comparisons, strict=True):

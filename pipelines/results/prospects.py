@@ -33,7 +33,7 @@ def prospects(design: Design, effect: float, assumed: Assumptions, outlook: Fore
     if usd and outlook.cost(outlook.trials):
         k = outlook.affordable_k(usd)
         budget = Affordable(k, power.detectable(replace(design, k=k), assumed) if k else None)
-    guarded = assumed.pass_rates and not design.seeks_saving
+    guarded = assumed.pass_rates and not (design.seeks_saving or design.parts)
     return Prospects(
         detectable=power.detectable(design, assumed),
         wanted=power.power(design, effect, assumed) if effect <= power.headroom(design, assumed) + 1e-9 else None,
@@ -59,7 +59,7 @@ def _spend(design: Design, outlook: Forecast, found: Power) -> str:
 
 
 def _of_a_gain(design: Design, effect: float, outlook: Forecast, found: Prospects) -> Iterator[str]:
-    gain = f"A gain of {size(design.metric, effect)}"
+    gain = f"A {'part worth' if design.parts else 'gain of'} {size(design.metric, effect)}"
     if one := found.detectable:
         yield f"Smallest detectable effect: {size(design.metric, one.effect)} ({one.better:.0%} power)."
     else:

@@ -24,7 +24,7 @@ from scorers import analyze
 from scorers.confounds import across
 from scorers.design import Design
 from scorers.layout import SUMMARY_FILE
-from scorers.result import Analysis, Finding, Result, StopCause
+from scorers.result import Analysis, Finding, Result, Reuse, StopCause
 from scorers.trial import Trial, columns
 
 
@@ -81,7 +81,7 @@ def analysis_of(experiment: Experiment, trials: list[Trial]) -> Analysis:
 
 
 def conclude(experiment: Experiment, description: Description, trials: list[Trial], stop: Stop | None) -> Result:
-    """The result as it follows from the stored trials. Writes nothing."""
+    """The result as it follows from the stored trials. Writes only a screening's pruned whole."""
     design = experiment.design()
     result = Result(
         **asdict(analysis_of(experiment, trials)),
@@ -105,6 +105,7 @@ def conclude(experiment: Experiment, description: Description, trials: list[Tria
     )
     if plan := description.plan:
         add_what_was_planned(result, plan, design, trials)
+        result.reuse = what_was_reused(plan, experiment, trials)
         if not result.complete:
             result.stop_cause, result.stopped = stop or Stop("failure", "the run did not finish")
         add_next_runs(result, plan, experiment, trials)
@@ -116,18 +117,30 @@ def add_what_was_planned(result: Result, plan: Plan, design: Design, trials: lis
         return sorted({value for trial in trials if (value := getattr(trial, field))})
 
     result.simulated, result.hypothesis, result.sweep_id = plan.simulated, plan.spec.hypothesis, plan.sweep_id
-    result.settings = {arm.name: arm.setting for arm in plan.arms}
+    result.settings = {} if plan.parts else {arm.name: arm.setting for arm in plan.arms}
+    for part, planned in zip(result.parts, plan.parts.each if plan.parts else (), strict=True):
+        part.tokens = plan.preflight.part_tokens.get(part.name, planned.tokens)
     specs = {spec.name: spec for case in reversed(plan.agent_cases) for spec in case.graders}
     result.graders = [summary_of(specs[metric.name]) for metric in graded_metrics(plan.agent_cases)]
     result.regraded_from = plan.regraded_from
     for comparison in result.comparisons:
         comparison.added_tokens_estimate = plan.preflight.added_tokens.get(comparison.candidate)
-    result.cautions[:0] = plan.preflight.notices
+    result.cautions = list(dict.fromkeys([*plan.preflight.notices, *result.cautions]))
     result.manifest = replace(result.manifest, clis=seen("cli"), cli_versions=seen("cli_version"), models=seen("model"))
     if plan.regraded_from and not design.closed:
         mark_incomplete(result, "not every trial was regraded")
     if plan.spec.judge and open_pairs(plan, trials, result.judgements):
         mark_incomplete(result, "the judge has not seen every pair")
+
+
+def what_was_reused(plan: Plan, experiment: Experiment, trials: list[Trial]) -> Reuse | None:
+    if not plan.reused:
+        return None
+    taken = sum(trial.reused_from is not None for trial in trials)
+    waiting = "the run ended before they were tested" if plan.reused.trials and not taken else None
+    return experiment.reuse() or Reuse(
+        experiment=plan.reused.experiment, trials=taken, reason=waiting or plan.reused.reason
+    )
 
 
 def mark_incomplete(result: Result, why: str) -> None:

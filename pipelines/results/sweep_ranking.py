@@ -36,6 +36,8 @@ def rank_jobs(sweep: SweepResult, out: Path) -> tuple[Ranking | None, str | None
 
 
 def _why_apart(sweep: SweepResult, stored: list[Plan | None]) -> str | None:
+    if any(job.result.parts for job in sweep.jobs):
+        return "a screening has no arms to rank"
     plans, metrics = [plan for plan in stored if plan], {job.result.comparisons[0].metric for job in sweep.jobs}
     if sweep.confounded:
         return "those are confounded"

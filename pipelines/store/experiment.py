@@ -1,5 +1,6 @@
 """One experiment's folder, and the rows that it gives the history."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 from msgspec import Struct, convert
+from msgspec.structs import replace
 
 from pipelines.errors import InputError
 from pipelines.plan import Plan, Proof
@@ -21,12 +23,13 @@ from scorers.layout import (
     EXPERIMENTS,
     INPUTS_FILE,
     LOCK_FILE,
+    OLD_TRIALS_FILE,
     PLAN_FILE,
     PROOFS_FILE,
     REPORT_FILE,
     RESULT_FILE,
 )
-from scorers.result import Result
+from scorers.result import MetricEffect, Result, Reuse
 from scorers.trial import Judgement, Trial
 
 
@@ -48,6 +51,15 @@ class Ruling(Struct):
 def total(costs: Iterable[float | None]) -> float | None:
     known = [cost for cost in costs if cost is not None]
     return sum(known) if known else None
+
+
+def effect_rows(metrics: dict[str, MetricEffect]) -> Iterator[dict[str, object]]:
+    for name, effect in metrics.items():
+        yield (
+            {"metric": name, "is_primary": not effect.secondary, "p": effect.p, "relative": effect.relative}
+            | {"baseline_mean": effect.baseline, "candidate_mean": effect.candidate, "effect": effect.effect}
+            | dict(zip(("ci_low", "ci_high"), effect.ci or (), strict=False))
+        )
 
 
 class Experiment:
@@ -91,6 +103,26 @@ class Experiment:
         """The last attempt at each trial."""
         return list({attempt.key: attempt for attempt in self.attempts()}.values())
 
+    def old_trials(self) -> list[Trial]:
+        """Those that `reuse` offers, whether or not they were then used."""
+        return decode(file, list[Trial]) if (file := self.folder / OLD_TRIALS_FILE).exists() else []
+
+    def save_old_trials(self, trials: list[Trial], source: "Experiment") -> None:
+        """With copies of their folders, so that this experiment stays whole when that one is deleted."""
+        copies = []
+        for trial in trials:
+            folder = (
+                self.trial_folders.name(trial.key) if trial.folder and (source.folder / trial.folder).is_dir() else None
+            )
+            if folder:
+                shutil.copytree(source.folder / str(trial.folder), self.folder / folder, symlinks=True)
+            copies.append(replace(trial, folder=folder))
+        write_atomically(self.folder / OLD_TRIALS_FILE, encode(copies))
+
+    def reuse(self) -> Reuse | None:
+        """Once the old trials have been tested."""
+        return next(self.journal.rows("reuse", Reuse), None)
+
     def judgements(self) -> list[Judgement]:
         return [
             convert(migrations.judgement(row), Judgement) for row in self.journal.rows("judgements", dict[str, Any])
@@ -103,7 +135,8 @@ class Experiment:
         return list(self.journal.rows("charges", Charge))
 
     def spent(self) -> float | None:
-        paid: list[Trial | Charge] = [*([] if self.regraded_from else self.attempts()), *self.charges()]
+        attempts = [] if self.regraded_from else self.attempts()
+        paid: list[Trial | Charge] = [*(one for one in attempts if not one.reused_from), *self.charges()]
         return total(item.cost_usd for item in paid)
 
     def result(self) -> Result | None:
@@ -138,21 +171,25 @@ class Experiment:
 
     def save_result(self, result: Result, spec: Any) -> None:
         write_atomically(self.folder / RESULT_FILE, encode(result, indent=1))
-        rows = [
-            {
-                "baseline": pair.baseline,
-                "candidate": pair.candidate,
-                "metric": metric,
-                "is_primary": metric == pair.primary,
-            }
-            | dict(zip(("ci_low", "ci_high"), effect.ci or (), strict=False))
-            | {"baseline_mean": effect.baseline, "candidate_mean": effect.candidate, "effect": effect.effect}
-            | {"p": effect.p, "relative": effect.relative, "confounded": bool(pair.confounds)}
-            | {"verdict": pair.verdict, "decision": pair.decision}
+        pairs = [
+            {"baseline": pair.baseline, "candidate": pair.candidate, "confounded": bool(pair.confounds)}
+            | {"verdict": pair.verdict, "decision": pair.decision, **row}
             for pair in result.comparisons
-            for metric, effect in pair.metrics.items()
+            for row in effect_rows(pair.metrics)
         ]
-        self.journal.append("comparisons", rows)
+        parts = [
+            {
+                "part": part.name,
+                "position": at,
+                "tokens": part.tokens,
+                "verdict": part.verdict,
+                "dropped": part.dropped,
+                **row,
+            }
+            for at, part in enumerate(result.parts, start=1)
+            for row in effect_rows(part.metrics)
+        ]
+        self.journal.append("parts" if parts else "comparisons", parts or pairs)
         shared = (
             "name",
             "lever",

@@ -27,7 +27,7 @@ CREATE OR REPLACE VIEW stored.everything AS SELECT * FROM stored.lines UNION ALL
 
 CREATE OR REPLACE VIEW stored.latest AS
 SELECT owner, relation, arg_max(body, line) AS body FROM stored.everything
-WHERE relation IN ('experiments', 'sweeps', 'comparisons') GROUP BY owner, relation;
+WHERE relation IN ('experiments', 'sweeps', 'comparisons', 'parts') GROUP BY owner, relation;
 
 CREATE OR REPLACE VIEW experiments AS
 SELECT owner AS experiment_id, unnest(json_transform(body, '{
@@ -50,6 +50,13 @@ SELECT owner AS experiment_id, unnest(json_transform(body, '[{
     recursive := true)
 FROM stored.latest WHERE relation = 'comparisons';
 
+CREATE OR REPLACE VIEW parts AS
+SELECT owner AS experiment_id, unnest(json_transform(body, '[{
+    "part": "VARCHAR", "position": "INTEGER", "tokens": "BIGINT", "verdict": "VARCHAR", "dropped": "BOOLEAN",
+    "metric": "VARCHAR", "is_primary": "BOOLEAN", "effect": "DOUBLE", "ci_low": "DOUBLE", "ci_high": "DOUBLE",
+    "p": "DOUBLE", "baseline_mean": "DOUBLE", "candidate_mean": "DOUBLE", "relative": "DOUBLE"}]'), recursive := true)
+FROM stored.latest WHERE relation = 'parts';
+
 CREATE OR REPLACE VIEW attempts AS
 SELECT owner AS experiment_id, unnest(json_transform(body, '{
     "case_id": "VARCHAR", "arm": "VARCHAR", "trial": "INTEGER", "status": "VARCHAR", "outcome": "VARCHAR",
@@ -62,6 +69,7 @@ SELECT owner AS experiment_id, unnest(json_transform(body, '{
     "tests_failed": ["VARCHAR"], "tests_skipped": ["VARCHAR"], "tests_unrun": ["VARCHAR"],
     "check_faults": ["VARCHAR"], "tests_ok": "BOOLEAN", "score": "DOUBLE", "triggered": "BOOLEAN",
     "grading_usd": "DOUBLE", "ran_tests": "BOOLEAN", "first_input_tokens": "BIGINT",
+    "parts_used": ["VARCHAR"], "reused_from": "VARCHAR",
     "tool_calls": "MAP(VARCHAR, INTEGER)"}')), line AS sequence
 FROM stored.everything WHERE relation = 'attempts';
 

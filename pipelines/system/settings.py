@@ -73,6 +73,8 @@ def with_secrets(copy: Path, source: Path) -> Any:
     settings = read_settings(copy)
     if LEFT_OUT not in str(settings):
         return settings
+    if source.is_file() and LEFT_OUT in str(read_settings(source)):
+        raise InputError(f"{source} has {LEFT_OUT} in place of a secret. Write ${{NAME}} there, and set that variable.")
     if not source.is_file() or without_secrets(whole := read_settings(source)) != settings:
         raise InputError(
             f"the secrets in {source} were not stored, and that file has since changed or gone. "

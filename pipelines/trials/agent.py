@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from pipelines.agents import AgentRun, Attempt, make_agent
+from pipelines.agents import Agent, AgentRun, Attempt, make_agent
 from pipelines.agents.additions import Added, Addition
 from pipelines.errors import HarnessError, InputError, Stopped
 from pipelines.graders.checks import Checks
@@ -49,7 +49,6 @@ from scorers.trial import Trial, TrialKey
 class AgentHarness(Harness):
     def __init__(self, plan: Plan, supervisor: Supervisor, root: Path, inputs: Path) -> None:
         super().__init__(plan, supervisor, root, inputs)
-        self.arms = {arm.name: arm for arm in plan.arms}
         self.turns = Turns()
         self._start_of = cache(self.start_of)
         self.agents = {arm.name: make_agent(arm.agent) for arm in plan.arms if arm.agent}
@@ -65,6 +64,9 @@ class AgentHarness(Harness):
             case.id: Checks(case, self.supervisor, self.inputs, self.unreadable, self.turns)
             for case in self.plan.agent_cases
         }
+
+    def agent_of(self, arm: str) -> Agent:
+        return self.agents[self.plan.priced_as(arm)]
 
     def checkouts(self) -> set[Checkout]:
         return {case.checkout for case in self.plan.agent_cases}
@@ -101,7 +103,7 @@ class AgentHarness(Harness):
         if tracked := slot.tracked.intersection(self.places_in(slot)):
             git(slot.workspace, "update-index", "--skip-worktree", *tracked, env=OWN_CONFIG)
         added = (self.added(one, is_lever=one in arm.additions) for one in arm.all_additions)
-        return self.agents[arm.name].equip(attempt, added)
+        return self.agent_of(arm.name).equip(attempt, added)
 
     def added(self, addition: Addition, *, is_lever: bool) -> Added:
         name = addition.input
@@ -133,7 +135,7 @@ class AgentHarness(Harness):
 
     def provision(self, trial: OpenTrial) -> "AgentTrial | Needless":
         checks = self.checks[trial.key.case_id]
-        if checks.case.trigger_only and not self.arms[trial.key.arm].has_skill:
+        if checks.case.trigger_only and not self.plan.arm(trial.key.arm).has_skill:
             return Needless(trial)
         slot = trial.cleanup.enter_context(self.slots.borrowed(self.recipe(checks.case)))
         if paid := checkpoint.load(trial.folder):
@@ -157,7 +159,7 @@ class AgentTrial:
     def __init__(self, harness: AgentHarness, trial: OpenTrial, slot: Slot, paid: AgentRun | None) -> None:
         """`paid` is an earlier run of this trial that was never scored; the slot then holds what it left."""
         self.harness, self.trial, self.slot, self.paid = harness, trial, slot, paid
-        self.agent, self.checks = harness.agents[trial.key.arm], harness.checks[trial.key.case_id]
+        self.agent, self.checks = harness.agent_of(trial.key.arm), harness.checks[trial.key.case_id]
         self.proof = harness.plan.preflight.proofs[trial.key.case_id]
 
     @cached_property
@@ -182,10 +184,12 @@ class AgentTrial:
             self.checks.case, self.slot, zlib.crc32(f"{harness.plan.seed} {key}".encode(errors="replace"))
         )
         try:
-            run = self.agent.run(harness.equipped(attempt, self.slot, harness.arms[key.arm]))
+            run = self.agent.run(harness.equipped(attempt, self.slot, harness.plan.arm(key.arm)))
         except InputError as error:  # such as a secret that has gone since the preflight
             run = AgentRun(status="error", seconds=0, detail=str(error), retry=False)
-        if run.turns and key.arm in harness.plan.preflight.constant_levers:
+        if not (parts := harness.plan.parts) or parts.kind in ("instructions", "sections"):
+            run.parts_used = None
+        if run.turns and harness.plan.priced_as(key.arm) in harness.plan.preflight.constant_levers:
             run.activated, run.skill_loaded = True, run.skill_loaded is not False
         if run.status != "completed" and harness.supervisor.stopping.is_set():
             if not run.cost_usd:

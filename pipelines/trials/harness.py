@@ -109,7 +109,7 @@ class Harness(ABC):
 
     def prove(self) -> Preflight:
         added, cases = self.check_additions(), self.check_cases()
-        of_cases = {key: getattr(cases, key) for key in ("passing_at_base", "lenient", "proofs")}
+        of_cases = {key: getattr(cases, key) for key in ("passing_at_base", "lenient", "proofs", "circumstances")}
         return replace(added, **of_cases).with_cautions(cases.cautions)
 
     @abstractmethod

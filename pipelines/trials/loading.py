@@ -45,7 +45,10 @@ def prove_additions(harness: "AgentHarness") -> Preflight:
         raise InputError(f"{twins[0].name} and {twins[1].name} are the same, in all that an agent gets. {SAME_ARMS}")
     if not any(arm.all_additions for arm in arms):
         return Preflight()
-    baseline, *candidates = rehearsals = harness.in_parallel(partial(rehearse, harness), arms)
+    parts = plan.parts.each if plan.parts else ()
+    alone = {part.name: "".join("01"[other is part] for other in parts) for part in parts if part.tokens is None}
+    rehearsals = harness.in_parallel(partial(rehearse, harness), [*arms, *map(plan.arm, alone.values())])
+    baseline, *candidates = rehearsals
     cautions = [*(text for one in rehearsals for text in one.cautions), *unproved(rehearsals)]
     for first, second in combinations(rehearsals, 2):
         check_requests_differ(first, second, plan)
@@ -56,21 +59,23 @@ def prove_additions(harness: "AgentHarness") -> Preflight:
     }
     notes = [watch.note for one in rehearsals for watch in one.watches if watch.note]
     notes += [
-        f"{name} sends about {abs(tokens):,} tokens {'more' if tokens > 0 else 'fewer'} with every request."
-        for name, tokens in added.items()
-        if tokens
+        f"{'The whole' if parts else arm.name} sends about {abs(tokens):,} tokens "
+        f"{'more' if tokens > 0 else 'fewer'} with every request."
+        for arm in arms
+        if (tokens := added.get(arm.name))
     ]
     constant = [one for one in rehearsals if any(watch.acts_when_sent and one.sends(watch) for watch in one.of_lever)]
     return Preflight(
         cautions=list(dict.fromkeys(cautions)),
         notes=list(dict.fromkeys(notes)),
         added_tokens=added,
+        part_tokens={part: added[arm] for part, arm in alone.items() if arm in added},
         constant_levers=[one.arm.name for one in constant],
     )
 
 
 def rehearse(harness: "AgentHarness", arm: Arm) -> Rehearsal:
-    case, agent = harness.plan.agent_cases[0], harness.agents[arm.name]
+    case, agent = harness.plan.agent_cases[0], harness.agent_of(arm.name)
     with harness.slots.borrowed(harness.recipe(case)) as slot, recording() as recorder:
         attempt = replace(harness.attempt(case, slot), recorder=recorder.url, timeout=PROBE_SECONDS)
         listing = agent.rehearse(harness.equipped(attempt, slot, arm))

@@ -14,6 +14,7 @@ from pipelines.graders.grades import grade_by
 from pipelines.graders.surroundings import is_shared
 from pipelines.plan import AgentCase, Preflight
 from pipelines.sandboxes import release_cautions
+from pipelines.system.git import git
 from pipelines.system.supervisor import shell, tail
 from pipelines.trials.proving import Proved, Prover
 from pipelines.workspaces.slots import Slot
@@ -76,6 +77,7 @@ def prove_cases(harness: "AgentHarness") -> Preflight:
             *dict.fromkeys(text for proved in found.values() for text in proved.cautions),
         ],
         passing_at_base=passing,
+        circumstances=harness.agent_of(harness.plan.arms[0].name).circumstances(),
         proofs={case_id: proved.proof for case_id, proved in found.items()},
     )
 
@@ -95,7 +97,9 @@ def prove(harness: "AgentHarness", cases: list[AgentCase]) -> dict[str, Proved]:
                 with harness.slots.borrowed(recipe) as other:
                     side_by_side = prover.leave_each_other_alone(other, proved.proof, proved.base)
                 proved.proof = replace(proved.proof, side_by_side=side_by_side)
-        return {case.id: replace(proved, proof=replace(proved.proof, scripts=prover.scripts(case))) for case in cases}
+        start = git(harness.slots.template(checks.case.checkout), "rev-parse", "HEAD^{tree}")
+        proofs = {case.id: replace(proved.proof, scripts=prover.scripts(case), start=start) for case in cases}
+        return {case_id: replace(proved, proof=proof) for case_id, proof in proofs.items()}
 
 
 def prove_agents(harness: "AgentHarness", checks: Checks, slot: Slot, scored: CheckRun) -> None:

@@ -2,32 +2,20 @@
 
 import random
 from collections import Counter
-from typing import TYPE_CHECKING
 
-from scorers.screening.design import Screening
 from scorers.screening.tally import ScreeningTally
 from scorers.stats.stopping import standing
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
-
-def next_round(design: Screening, trials: "DataFrame") -> list[tuple[str, str]]:
-    """The (case_id, arm) of each trial that the first unfinished round lacks; empty when the screening is done.
-
-    A case's arms are adjacent, in seeded order. Every row counts as an attempt, scored or not.
-    """
-    return owed(ScreeningTally(design, trials))
-
-
-def owed(tally: ScreeningTally) -> list[tuple[str, str]]:
+def lacking_trials(tally: ScreeningTally) -> list[tuple[str, str]]:
+    """The (case_id, arm) of each that the first unfinished round lacks; empty when the screening is done."""
     design = tally.design
     if design.closed or design.traits.imported or (design.stop == "early" and settled(tally)):
         return []
     arms = design.arms
     made = Counter((design.cases[case], arms[arm]) for case, arm in zip(tally.case, tally.arm, strict=True))
     for number in range(1, design.k + 1):
-        blocks = [[(case, arm) for arm in both] for case, both in design.arms_in(number).items()]
+        blocks = [[(case, arm) for arm in both] for case, both in design.screening.arms_in(number).items()]
         made.subtract(trial for block in blocks for trial in block)
         if lacking := [left for block in blocks if (left := [trial for trial in block if made[trial] < 0])]:
             dice = random.Random(f"{design.seed} {number}")

@@ -1,69 +1,57 @@
 """Each part's effects and verdict, and what the pruned whole does with it."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from scorers.arms import summarise_arm
+from scorers.cautions import cautions_on_trials
+from scorers.confounds import changes_within
+from scorers.design import Design
 from scorers.effects import metric_effects
 from scorers.metrics import COST, PASSED
-from scorers.result import Comparison, MetricEffect, Record, Verdict
-from scorers.screening.allocation import owed
-from scorers.screening.design import Screening
+from scorers.result import Analysis, Comparison, MetricEffect, PartEffect, Screened
+from scorers.screening.allocation import lacking_trials
 from scorers.screening.tally import PartTally, ScreeningTally
-from scorers.verdict import _margin_interval, conclude
+from scorers.tally import BASELINE, Tally
+from scorers.verdict import conclude, margin_interval
 from scorers.wording import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-
-class PartEffect(Record, kw_only=True):
-    """One part on minus off, averaged over the settings of the others. `better` means that having it helps."""
-
-    name: str
-    tokens: int | None
-    verdict: Verdict
-    metrics: dict[str, MetricEffect]
-    dropped: bool = False  # from the pruned whole
-    blind: str | None = None  # why these trials could not have shown a difference
-    next_k: int | None = None  # of a fresh screening that is likely to settle it
+POOLED = "the screening"  # all its arms as one
 
 
-class Screened(Record, kw_only=True):
-    complete: bool
-    parts: list[PartEffect]
-    ci_level: float
-    next_k: int | None  # of a fresh screening that is likely to settle each open part that can be settled
-    left_out: int  # scored trials that lack the primary metric, or whose complement does
-    inseparable: str | None  # why no part has an effect or a verdict
-
-
-def analyze(design: Screening, trials: "DataFrame", tokens: Mapping[str, int] | None = None) -> Screened:
-    """`trials` has `case_id`, `arm` and any metrics, and may be partial. `tokens` has the parts' sizes."""
-    tally = ScreeningTally(design, trials)
-    parts = [_part(PartTally(tally, at), name, (tokens or {}).get(name)) for at, name in enumerate(design.parts)]
-    separable = tally.contrasts(design.metric) is not None
-    wanted = [part.next_k for part in parts if part.next_k]
-    return Screened(
-        complete=bool(tally.scored.all() and not owed(tally)),
-        parts=parts,
+def analyze_parts(design: Design, trials: "DataFrame") -> Analysis:
+    tally, screening = ScreeningTally(design, trials), design.screening
+    pooled = Tally(replace(design, parts=(), baseline=POOLED, candidates=["-"]), trials.assign(arm=POOLED))
+    confounds = changes_within(pooled, BASELINE)
+    parts = [_part(PartTally(tally, at), name, confounds) for at, name in enumerate(design.parts)]
+    wanted = [part.next_k for part in parts if part.next_k] or [screening.least_k] * (design.k < screening.least_k)
+    found = Screened(
         ci_level=1 - design.alpha,
-        next_k=max(*wanted, design.least_k) if wanted else design.least_k if design.k < design.least_k else None,
+        next_k=max(*wanted, screening.least_k) if wanted else None,
         left_out=tally.left_out(design.metric),
-        inseparable=None if separable else why_inseparable(design),
+        inseparable=None if tally.contrasts(design.metric) else screening.why_inseparable(),
+    )
+    unmatched = (
+        f"{counted(found.left_out, 'trial')} are left out: they, or their complements, lack a {design.metric.label}."
+    )
+    return Analysis(
+        complete=bool(tally.scored.all() and not lacking_trials(tally)),
+        traits=design.traits,
+        confounds=confounds,
+        cautions=[*cautions_on_trials(pooled), *[unmatched] * bool(found.left_out)],
+        arms=[summarise_arm(tally, arm) for arm in np.unique(tally.arm).tolist()],
+        comparisons=[],
+        parts=parts,
+        screening=found,
     )
 
 
-def why_inseparable(design: Screening) -> str:
-    parts, cases = counted(len(design.parts), "part"), counted(len(design.cases_with(design.primary)), "case")
-    if design.k < design.least_k:
-        return f"With k={design.k}, {parts} cannot be told apart on {cases}. That takes k={design.least_k} or more."
-    return (
-        f"Too few rounds have a {design.metric.label} in both of their trials to judge {parts}. "
-        f"On {cases}, that takes at least {counted(design.least_k, 'whole round')}."
-    )
-
-
-def _part(tally: PartTally, name: str, tokens: int | None) -> PartEffect:
+def _part(tally: PartTally, name: str, confounds: list[str]) -> PartEffect:
     design = tally.design
     comparison = Comparison(
         baseline=design.baseline,
@@ -74,15 +62,15 @@ def _part(tally: PartTally, name: str, tokens: int | None) -> PartEffect:
         reasons=[],
         ci_level=1 - design.alpha,
         metrics=metric_effects(tally, tally.position),
+        confounds=confounds,
     )
     conclude(tally, tally.position, comparison, tally.contrast(design.metric, tally.position))
     blind = next((finding.text for finding in comparison.findings if finding.kind == "blind"), None)
     return PartEffect(
         name=name,
-        tokens=tokens,
         verdict=comparison.verdict,
         metrics=comparison.metrics,
-        dropped=not blind and _can_go(tally, comparison),
+        dropped=not (blind or confounds) and _can_go(tally, comparison),
         blind=blind,
         next_k=comparison.next_k,
     )
@@ -98,7 +86,7 @@ def _can_go(tally: PartTally, comparison: Comparison) -> bool:
         return False  # trials can look cheap without it because they give up
     if comparison.verdict == "worse":
         return True
-    span = _margin_interval(design, metrics[design.primary])
+    span = margin_interval(design, metrics[design.primary])
     helps_little = span is not None and max(design.metric.sign * end for end in span) < design.margin
     return helps_little and not _clearly_helps(metrics.get(COST.name))
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 Signs = NDArray[np.float64]  # parts lie along the last axis: 1 for on, and -1 for off
 
-MOST_PARTS = 30
 MOST_SUBSETS = 192  # each makes two arms
 MOST_IN_FULL = 4  # with so few parts, a block holds every subset
 # Paley's Hadamard matrices have one row more. Unlike Sylvester's, they make no column the product of three others.

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from scorers.design import Design
 from scorers.metrics import Metric
 from scorers.screening.contrasts import Mirrored, adjusted
-from scorers.screening.design import Screening
 from scorers.screening.schedule import signs_of
-from scorers.stats.cells import Flags, Pair
+from scorers.stats.cells import Flags, Floats, Pair
 from scorers.stats.stopping import Level
 from scorers.tally import BASELINE, Contrast, Tally
 
@@ -28,9 +28,7 @@ class Contrasts:
 
 
 class ScreeningTally(Tally):
-    design: Screening
-
-    def __init__(self, design: Screening, trials: "DataFrame") -> None:
+    def __init__(self, design: Design, trials: "DataFrame") -> None:
         if len(trials) and "arm" in trials and not all(isinstance(arm, str) for arm in trials["arm"].unique()):
             raise ValueError(
                 "the arm column holds numbers, which lose the 0s in front. Read it as text, such as '011'."
@@ -81,9 +79,19 @@ class PartTally(Tally):
     def __init__(self, whole: ScreeningTally, part: int) -> None:
         vars(self).update(vars(whole))
         self._whole, self._part, self.position = whole, part, part + 1
-        self.design = whole.design.as_candidates
+        self.design = whole.design.screening.as_candidates
         self.shape = len(self.design.arms), len(self.design.cases)
         self.arm = np.where(whole.signs[whole.arm, part] > 0, self.position, BASELINE)
+        name, listed = whole.design.parts[part], whole.column("parts_used")
+        used = [
+            any_used if names is None else name in names
+            for names, any_used in zip(listed, whole.numbers("activated"), strict=True)
+        ]
+        own = {"activated": np.array(used, float), "skill_loaded": whole.numbers("skill_loaded")}
+        self._own = {column: np.where(self.rows(self.position), values, np.nan) for column, values in own.items()}
+
+    def numbers(self, name: str) -> Floats:
+        return self._own[name] if name in self._own else self._whole.numbers(name)
 
     def contrast(self, metric: Metric, candidate: int, rows: Flags | None = None) -> Contrast | None:
         if (found := self._whole.contrasts(metric)) is None:

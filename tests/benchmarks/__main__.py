@@ -10,11 +10,18 @@ from pathlib import Path
 from tests.benchmarks.harness import BENCHMARKS
 from tests.benchmarks.measure import Stopwatch
 from tests.benchmarks.ranking import ranking_coverage
+from tests.benchmarks.reuse import reuse_drift, reuse_errors, reuse_trials
 from tests.benchmarks.savings import cheaper_errors, cheaper_trials
+from tests.benchmarks.screening import screening_errors, screening_loops, screening_plan, screening_trials
 from tests.lab import Lab
 
 timed = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
-simulated = {benchmark.__name__: benchmark for benchmark in (cheaper_trials, cheaper_errors, ranking_coverage)}
+SIMULATIONS = (
+    *(cheaper_trials, cheaper_errors, ranking_coverage),
+    *(screening_trials, screening_errors, screening_loops, screening_plan),
+    *(reuse_trials, reuse_errors, reuse_drift),
+)
+simulated = {benchmark.__name__: benchmark for benchmark in SIMULATIONS}
 names = sys.argv[1:] or list(timed)
 if unknown := set(names) - {*timed, *simulated}:
     sys.exit(f"No benchmark {unknown.pop()}. Choose from: {', '.join([*timed, *simulated])}.")

@@ -4,16 +4,17 @@ Each function named `reuse_…` prints a table, and tells whether a target was m
 """
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
 import numpy as np
 from scipy import stats
 
+from scorers.drift import watched
 from scorers.effects import interval
 from scorers.metrics import COST
-from scorers.reuse import Reusing, first_look, fresh_due, fresh_share, watched
+from scorers.reuse import first_look, fresh_due, fresh_share
 from scorers.stats.cells import Pair
 from scorers.stats.simulation import Truth
 from tests.benchmarks.error_rates import MOST_FALSE, wrong
@@ -45,7 +46,7 @@ class Outcome:
 
 
 def reusing(design):
-    return Reusing(**{field.name: getattr(design, field.name) for field in fields(design)})
+    return replace(design, reuses=True)
 
 
 def chain(versions, runs, seed):

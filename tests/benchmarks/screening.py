@@ -12,10 +12,9 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logit
 
-from scorers.power import Assumptions
-from scorers.screening.analysis import analyze
+from scorers import analyze
+from scorers.power import Assumptions, detectable
 from scorers.screening.contrasts import Mirrored, adjusted
-from scorers.screening.power import detectable
 from scorers.stats.stopping import Level, standing
 from tests.benchmarks.error_rates import MOST_FALSE, wrong
 from tests.benchmarks.graded import NUMBER
@@ -95,7 +94,7 @@ LOOPS = [
 
 def draw(design, means, runs, random, sigma=0.5):
     """`means` gives the true ones for signs by case, round and part."""
-    true = np.stack([means(design.subsets), means(-design.subsets)])[:, None]
+    true = np.stack([means(design.screening.subsets), means(-design.screening.subsets)])[:, None]
     shape = 2, runs, *true.shape[2:]
     if design.metric.is_absolute:
         graders = 1 if design.metric.is_rate else 5
@@ -109,11 +108,14 @@ def play(design, values):
     signs, equivalent = np.zeros((runs, len(design.parts))), np.zeros((runs, len(design.parts)), bool)
     rounds = np.full(runs, design.k)
     for look in range(1 if design.stop == "early" else design.k, design.k + 1):
-        mirrored = Mirrored(design.subsets[:, :look], values[:, running, :, :look])
+        mirrored = Mirrored(design.screening.subsets[:, :look], values[:, running, :, :look])
         if len(running) and mirrored.separable:
             pairs = adjusted(design.metric, mirrored)
             now = standing(design, pairs, Level.of(design, mirrored.plain[0, 0]))
-            signs[running], equivalent[running] = now.different * np.sign(pairs.effect), now.within_margin
+            signs[running], equivalent[running] = (
+                now.primary.different * np.sign(pairs.effect),
+                now.primary.within_margin,
+            )
             rounds[running], running = look, running[~now.settled.all(-1)]
     return signs, equivalent, rounds
 
@@ -209,7 +211,7 @@ def screened(world, stop, runs, k):
 def left_out(world, stop, runs, k, baseline_times=1):
     """The same for the whole as baseline and a candidate without each part, which stops as soon as it is settled."""
     middles, effects, _ = world
-    design = screening(PARTS, len(middles), k=k, stop=stop).as_candidates
+    design = screening(PARTS, len(middles), k=k, stop=stop).screening.as_candidates
     whole, *others = pass_rates(*world, np.vstack([np.ones(PARTS), 1 - 2 * np.eye(PARTS)])).T
     shared = np.random.default_rng(k).random((runs, len(middles), baseline_times * k)) < whole[:, None]
     found, rounds = [], []

@@ -42,7 +42,10 @@ def compare(design, baseline, candidate, baseline_by=lambda rounds: rounds, firs
         for chosen in (np.flatnonzero(running & (group == each)) for each in np.unique(group[running])):
             middle = chosen[np.argsort(pair.noise[chosen])[len(chosen) // 2]]
             now = standing(design, pair[chosen], Level.of(design, pair[middle]))
-            signs[chosen], equivalent[chosen] = now.different * np.sign(pair.effect[chosen]), now.within_margin
+            signs[chosen], equivalent[chosen] = (
+                now.primary.different * np.sign(pair.effect[chosen]),
+                now.primary.within_margin,
+            )
             rounds[chosen] = look * (now.settled | (look == design.k))
         if rounds.all():
             break

@@ -3,21 +3,25 @@
 import numpy as np
 import pandas as pd
 
-from scorers.screening.allocation import next_round
-from scorers.screening.design import Screening
+from scorers import Design, next_round
 from scorers.screening.schedule import signs_of
 from tests.benchmarks.graded import NUMBER
 
 
 def screening(parts, cases, **settings):
     names = {"parts": [f"p{at}" for at in range(parts)], "cases": [f"c{at}" for at in range(cases)]}
-    return Screening(**names, further_metrics=[NUMBER], **settings)
+    return Design(**names, further_metrics=[NUMBER], **settings)
 
 
 def planned(design, **metrics):
     """Every trial of the schedule. Each metric is a function of whether each part is on, by part and trial."""
     rounds = range(1, design.k + 1)
-    keys = [(case, arm, number) for number in rounds for case, arms in design.arms_in(number).items() for arm in arms]
+    keys = [
+        (case, arm, number)
+        for number in rounds
+        for case, arms in design.screening.arms_in(number).items()
+        for arm in arms
+    ]
     trials = pd.DataFrame(keys, columns=["case_id", "arm", "trial"])
     on = signs_of(trials.arm).T > 0
     return trials.assign(**{name: measure(on) for name, measure in metrics.items()})

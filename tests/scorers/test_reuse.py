@@ -7,7 +7,8 @@ import pytest
 
 from scorers import analyze
 from scorers.allocation import owed
-from scorers.reuse import checked, fresh_share, owed_with_reuse, reusable
+from scorers.drift import checked
+from scorers.reuse import fresh_share, reusable
 from scorers.tally import Tally
 from tests.benchmarks.reuse import false_verdicts, reusing
 from tests.scorers.experiments import design_for
@@ -18,7 +19,7 @@ def run(design, rates, trials=(), cost=1.0, seed=0):
     random, trials, drift = np.random.default_rng(seed), pd.DataFrame(trials), None
     while True:
         tally = Tally(design, trials)
-        arms, cases = np.nonzero(owed_with_reuse(tally, owed(tally)))
+        arms, cases = np.nonzero(owed(tally))
         if not len(arms):
             trials, tested = checked(design, trials)
             if (drift := tested or drift) is None or not tested or tested.usable:
@@ -91,7 +92,7 @@ def test_a_cost_is_not_decided_on_a_handful_of_trials(first):
     for trials, goes_on in ((7, True), (8, False)):
         fresh = pd.DataFrame({"case_id": "c0", "arm": ["off", "on"] * trials, "cost_usd": [1, 0.1] * trials})
         tally = Tally(design, pd.concat([old, fresh]))
-        assert not owed(tally).any() and owed_with_reuse(tally, owed(tally)).any() == goes_on
+        assert owed(tally).any() == goes_on
 
 
 def test_old_trials_that_were_never_tested_are_not_used(first):

@@ -5,9 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scorers.screening.allocation import next_round
-from scorers.screening.analysis import analyze
-from scorers.screening.power import detectable, needed, power
+from scorers import analyze, next_round
+from scorers.power import detectable, needed, power
 from tests.benchmarks.screening import false_verdicts, pass_rates, played
 from tests.scorers.experiments import compare
 from tests.scorers.screenings import planned, run_screening, screening
@@ -28,17 +27,16 @@ def test_it_names_the_part_that_helps_and_the_one_that_harms():
         passed=coins(lambda on: 0.5 + 0.2 * on[0] - 0.2 * on[1]),
         cost_usd=lambda on: np.random.default_rng(1).lognormal(0, 0.3, on.shape[1]) * (1 - 0.3 * on[2]),
     )
-    result = analyze(design, trials, {"p0": 120})
+    result = analyze(design, trials)
     assert verdicts(result) == ["better", "worse", "equivalent", "equivalent"]
     assert [part.dropped for part in result.parts] == [False, True, False, True]  # the third saves money
-    assert [part.tokens for part in result.parts] == [120, None, None, None]
     on = trials.arm.str[0] == "1"
     assert result.parts[0].metrics["passed"].effect == pytest.approx(
         trials.passed[on].mean() - trials.passed[~on].mean()
     )
     low, high = result.parts[2].metrics["cost_usd"].relative_ci
     assert low < -0.3 < high < 0 and result.complete
-    assert analyze(design, trials.sample(frac=1, random_state=0), {"p0": 120}) == result
+    assert analyze(design, trials.sample(frac=1, random_state=0)) == result
 
 
 def test_one_part_is_a_plain_comparison():
@@ -62,7 +60,7 @@ def test_too_small_a_screening_gives_no_verdict_but_the_least_k():
     design = screening(8, 2, k=5)
     result = analyze(design, planned(design, passed=lambda on: on[0]))
     assert set(verdicts(result)) == {"inconclusive"} and not any(part.dropped for part in result.parts)
-    assert result.next_k == design.least_k == 8 and "k=8" in result.inseparable
+    assert result.screening.next_k == design.screening.least_k == 8 and "k=8" in result.screening.inseparable
     assert power(design, 0.5).better == 0 and detectable(design) is None
     design = replace(design, k=8)
     assert verdicts(analyze(design, planned(design, passed=lambda on: on[0])))[0] == "better"
@@ -72,7 +70,11 @@ def test_a_part_that_loses_its_trials_gets_no_verdict_from_the_rest():
     design = screening(3, 4, k=30)
     trials = planned(design, passed=lambda on: on[1], status=lambda on: np.where(on[0], "error", "completed"))
     result = analyze(design, trials)
-    assert set(verdicts(result)) == {"inconclusive"} and "Too few rounds" in result.inseparable and not result.complete
+    assert (
+        set(verdicts(result)) == {"inconclusive"}
+        and "Too few rounds" in result.screening.inseparable
+        and not result.complete
+    )
     assert set(verdicts(analyze(design, pd.DataFrame()))) == {"inconclusive"}
 
 
@@ -87,7 +89,7 @@ def test_an_open_part_stays_unless_it_cannot_help_by_the_margin():
     result = analyze(design, planned(design, passed=coins(lambda on: 0.5 + 0.05 * on[0] - 0.1 * on[1], seed=1)))
     undecided = [part for part in result.parts if part.verdict == "inconclusive"]
     assert [part.dropped for part in undecided] == [part.metrics["passed"].ci[1] < 0.1 for part in undecided]
-    assert {part.dropped for part in undecided} == {True, False} and result.next_k > design.k
+    assert {part.dropped for part in undecided} == {True, False} and result.screening.next_k > design.k
 
 
 def test_a_costly_part_stays_if_it_clearly_makes_trials_pass():
@@ -109,7 +111,7 @@ def test_a_trial_without_its_complement_is_left_out():
     design = screening(8, 4, k=8)
     trials = planned(design, passed=coins(lambda on: 0.5))
     result = analyze(design, trials.drop(5))
-    assert (result.left_out, result.complete) == (1, False)
+    assert (result.screening.left_out, result.complete) == (1, False)
     without_both = analyze(design, trials.drop([4, 5]))
     for part, other in zip(result.parts, without_both.parts, strict=True):
         assert part.metrics["passed"].ci == other.metrics["passed"].ci

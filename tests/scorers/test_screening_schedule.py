@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from scorers.screening.allocation import next_round
+from scorers import next_round
 from scorers.screening.schedule import signs_of
 from tests.scorers.screenings import planned, run_screening, screening
 
@@ -24,15 +24,18 @@ def test_each_part_is_on_in_k_trials_of_each_case_and_off_in_k(parts, cases, k):
 
 @pytest.mark.parametrize(("parts", "block"), [(8, 12), (12, 12), (20, 20), (24, 24), (30, 32)])
 def test_two_parts_are_on_together_as_often_as_apart(parts, block):
-    for case in screening(parts, 3, k=block).subsets:
+    for case in screening(parts, 3, k=block).screening.subsets:
         assert (case.T @ case == block * np.eye(parts)).all()
-    shared_out = screening(parts, block // 2, k=2).subsets.reshape(-1, parts)
+    shared_out = screening(parts, block // 2, k=2).screening.subsets.reshape(-1, parts)
     assert (shared_out.T @ shared_out == block * np.eye(parts)).all()
 
 
 def test_the_schedule_stays_what_stored_plans_expect():
-    assert screening(8, 2, k=30, seed=1).arms_in(20) == {"c0": ("01001110", "10110001"), "c1": ("00011000", "11100111")}
-    assert screening(8, 2, k=30, seed=2).arms_in(20) != screening(8, 2, k=30, seed=1).arms_in(20)
+    assert screening(8, 2, k=30, seed=1).screening.arms_in(20) == {
+        "c0": ("01001110", "10110001"),
+        "c1": ("00011000", "11100111"),
+    }
+    assert screening(8, 2, k=30, seed=2).screening.arms_in(20) != screening(8, 2, k=30, seed=1).screening.arms_in(20)
 
 
 def test_rounds_follow_the_schedule_whatever_fails():
@@ -50,8 +53,8 @@ def test_a_resume_fills_the_gaps_before_it_goes_on():
 
 def test_a_plan_needs_neither_scipy_nor_pandas():
     code = (
-        "import sys; from scorers.screening.design import Screening;"
-        "Screening(cases=['a'], parts=list('abcde')).arms; print({'scipy', 'pandas'} & set(sys.modules))"
+        "import sys; from scorers import Design;"
+        "Design(cases=['a'], parts=list('abcde')).arms; print({'scipy', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
@@ -59,10 +62,10 @@ def test_a_plan_needs_neither_scipy_nor_pandas():
 @pytest.mark.parametrize(
     ("parts", "settings", "message"),
     [
-        (0, {}, "parts is empty"),
+        (0, {}, "candidates is empty"),
         (31, {}, "30 at most"),
         (3, {"primary": "judge"}, "a test or a grader"),
-        (3, {"goal": "cheaper"}, "when you confirm"),
+        (3, {"goal": "cheaper"}, "Set goal=better"),
         (3, {"k": 0}, "1 or more"),
     ],
 )

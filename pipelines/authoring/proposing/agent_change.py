@@ -19,7 +19,7 @@ from pipelines.authoring.snapshots import Snapshot
 from pipelines.authoring.starter import STARTER_CASE, Project, installed_agent, suited
 from pipelines.authoring.writing import Document, new_material_folder, relative
 from pipelines.levers import plugin, skill
-from pipelines.levers.instructions import NONE
+from pipelines.levers.adding import NONE
 from pipelines.spec import SPEC_FILE
 from pipelines.system import git
 from pipelines.system.settings import parse_settings

@@ -57,7 +57,7 @@ def rebuild(harness: AgentHarness, trial: Trial, slot: Slot, old: Path, folder: 
     if (old / DIFF_FILE).stat().st_size:
         git(slot.workspace, *APPLY, old / DIFF_FILE, env=OWN_CONFIG)
     submission.save(slot.workspace, changes := slot.tree.changes(), folder / SUBMISSION_FILE, Secrets(()))
-    agent = harness.agents[trial.arm]
+    agent = harness.agent_of(trial.arm)
     if (pieces := agent.transcript(old / STDOUT_FILE)) is not None:
         (folder / TRANSCRIPT_FILE).unlink(missing_ok=True)  # it is a link to the old one
         write_story(pieces, folder, slot.workspace)

@@ -18,7 +18,7 @@ from pipelines.workspaces.diff import TOOL_OUTPUT, is_ignored
 
 OF_THE_FIRST_RUN = ("spec", "out", "json", "confirm", "resume", "budget_usd", "fail_on", "runner")
 GIVEN = ("prompt", "base", "files", "setup")  # to the agent
-FIXED = ("k", "stop", "seed", "runner", "resume")
+FIXED = ("k", "stop", "seed", "runner", "resume", "reuse")
 MEND = "A regrade can change only how submissions are scored. Undo that, or start a new experiment with `leverlab run`."
 
 
@@ -32,6 +32,7 @@ def plan_regrade(origin: Experiment, old: Plan, typed: Sequence[str]) -> Plan:
     plan.spec = replace(plan.spec, out=str(origin.out))
     plan.withheld = replace(old.withheld, paths=tuple({*old.withheld.paths, *plan.withheld.paths, str(origin.out)}))
     plan.regraded_from, plan.regrade_arguments = origin.id, list(typed)
+    plan.reused = old.reused
     return plan
 
 
@@ -59,6 +60,8 @@ def differences(old: Plan, harness: AgentHarness) -> Iterator[str]:
     )
     if (names := [arm.name for arm in old.arms]) != [arm.name for arm in new.arms]:
         yield f"the arms were {', '.join(names)}, and are now {', '.join(arm.name for arm in new.arms)}"
+    if old.parts and new.parts and old.parts.each != new.parts.each:
+        yield "the parts have changed"
     for was, arm in zip(old.arms, new.arms, strict=True):
         if was.fingerprint(old.inputs) != arm.fingerprint(new.inputs):
             yield f"the agent of the arm {arm.name}, or what is added to it, has changed"
