@@ -13,7 +13,7 @@ from scorers.result import json_schema
 from tests.lab import ROOT
 
 MAY_IMPORT = {"conf": set(), "scorers": set(), "reports": {"scorers"}, "pipelines": {"conf", "scorers", "reports"}}
-HEAVY = {"prefect", "pingouin", "plotly", "pandas", "scipy", "duckdb"}
+HEAVY = {"numpy", "prefect", "pingouin", "plotly", "pandas", "scipy", "duckdb"}
 
 
 def imports(package):

@@ -110,6 +110,7 @@ class Agent(ABC):
     other_instructions: ClassVar[tuple[str, ...]] = ()  # further names for the root's, the preferred first
     loads_nested_instructions: ClassVar[bool] = False  # once it reads a file in their folder
     reports_model: ClassVar[bool] = False  # as served, for which the name that was asked for cannot stand in
+    rehearses: ClassVar[bool] = False
     simulated: ClassVar[bool] = False
 
     def __init__(self, spec: AgentSpec) -> None:
@@ -125,8 +126,9 @@ class Agent(ABC):
         """Where in the workspace it installs a skill, if there at all. Git and the diff overlook these."""
         return ()
 
-    def takes(self, kind: str) -> bool:
-        return callable(getattr(self, f"add_{kind}", None))
+    def takes(self, kind: str, count: int = 1) -> bool:
+        method = getattr(type(self), f"add_{kind}", None)
+        return callable(method) and (count == 1 or method is not Agent.add_skill)
 
     def places(self, addition: Addition) -> list[str]:
         """Where in the workspace it lands, if there at all. Git and the diff overlook these in every arm."""
@@ -151,8 +153,7 @@ class Agent(ABC):
         return attempt
 
     def add_skill(self, added: Added, attempt: Attempt) -> None:
-        if attempt.skill:
-            raise InputError(f"the agent {self.spec.kind} takes only one skill. Give each arm one.")
+        """As `Attempt.skill`, for `run` to install. An agent that takes several has its own way."""
         attempt.setup.skill = added.copy
 
     def add_instructions(self, added: Added, attempt: Attempt) -> None:
@@ -167,9 +168,9 @@ class Agent(ABC):
         watch = watch_instructions(path, text_of(workspace / path), is_root=is_root, loads_nested=nests)
         attempt.setup.watches.append(watch)
 
-    def rehearse(self, attempt: Attempt) -> Listing | None:
-        """Start as for a trial, but ask `attempt.recorder` in place of a model. None for an agent that cannot."""
-        return None
+    def rehearse(self, attempt: Attempt) -> Listing:
+        """Start as for a trial, but ask `attempt.recorder` in place of a model. Only where it `rehearses`."""
+        raise NotImplementedError
 
     @property
     def sandbox(self) -> Sandbox | None:

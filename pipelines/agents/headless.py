@@ -44,7 +44,7 @@ ON_MACOS = sys.platform == "darwin"
 class HeadlessCli(Extensible):
     """An agent CLI that runs from a home of its own in the attempt's scratch folder, with the user's login."""
 
-    reports_model = True
+    reports_model = rehearses = True
     account: ClassVar[type[Account]]
     login_kind: ClassVar[type[Login]]
     own_flags: ClassVar[tuple[str, ...]] = ()  # that set the form of its output, which leverlab reads

@@ -36,10 +36,6 @@ def effort(level: object, document: Document, spec: Path) -> float | None:
 
 
 def length(setting: object, document: Document, spec: Path) -> float | None:
-    if setting is None and document["lever"]["kind"] == "instructions":
-        repo = spec.parent / document["task"].get("repo", ".")
-        names = [document["lever"]["path"]] if document["lever"].get("path") else USUAL_INSTRUCTIONS
-        return max(len(git.file_at(repo, "HEAD", name) or b"") for name in names) if (repo / ".git").exists() else None
     if setting is None or str(setting).lower() == NONE:
         return 0
     path = spec.parent / str(setting)
@@ -47,4 +43,18 @@ def length(setting: object, document: Document, spec: Path) -> float | None:
     return file.stat().st_size if file.is_file() else None
 
 
-WEIGHTS = {"model": price, "effort": effort, "instructions": length, "system_prompt": length, "skill": length}
+def length_of_instructions(setting: object, document: Document, spec: Path) -> float | None:
+    """With no setting, they are the repository's own."""
+    if setting is not None or not ((repo := spec.parent / document["task"].get("repo", ".")) / ".git").exists():
+        return length(setting, document, spec)
+    names = [document["lever"]["path"]] if document["lever"].get("path") else USUAL_INSTRUCTIONS
+    return max(len(git.file_at(repo, "HEAD", name) or b"") for name in names)
+
+
+WEIGHTS = {
+    "model": price,
+    "effort": effort,
+    "instructions": length_of_instructions,
+    "system_prompt": length,
+    "skill": length,
+}

@@ -1,122 +1,120 @@
-"""Recognises the pieces of an agent's set-up that could be a lever: in a repository, or at a path."""
+"""The pieces of an agent's set-up that could be a lever, and what it means to change each."""
 
-import posixpath
-import re
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import ClassVar
 
-from pipelines.agents import Agent, make_agent
 from pipelines.agents.base import USUAL_INSTRUCTIONS
 from pipelines.agents.events import Json
-from pipelines.agents.hooks import handlers
-from pipelines.agents.plugins import MANIFESTS, USUAL_FILES
-from pipelines.agents.servers import BLOCKS, servers_in
+from pipelines.agents.servers import servers_in
 from pipelines.agents.skills import SKILL_FILE
-from pipelines.authoring.snapshots import TEST_MATERIAL, Snapshot
-from pipelines.errors import InputError
-from pipelines.levers.links import IMPORT
-from pipelines.levers.skill import find_skills
-from pipelines.spec import agent_block
-from pipelines.spec.composition import cli_kinds
+from pipelines.authoring.snapshots import Snapshot
+from pipelines.authoring.writing import Document
+from pipelines.levers import plugin, skill
+from pipelines.levers.adding import NONE
+from pipelines.system import git
 from pipelines.system.settings import parse_settings
 
-NOUNS = {"plugin": "plugin", "skill": "skill", "mcp": "MCP file", "hooks": "hooks file", "instructions": "file"}
-SETTINGS_FILE = re.compile(
-    r"(.*/)?(\.?[\w.-]*(mcp|hooks)[\w.-]*\.json|\.(claude|gemini)/settings\.json|opencode\.jsonc?)"
-)
+
+def settings_of(files: Snapshot, path: str) -> Json:
+    with suppress(ValueError, RecursionError):
+        return Json((tomllib.loads if path.endswith(".toml") else parse_settings)(files.text(path)))
+    return Json()
 
 
 @dataclass(frozen=True)
 class Piece:
-    lever: str
+    lever: ClassVar[str]
+    noun: ClassVar[str]
+    heading: ClassVar[str]  # of a list of them
+
     path: Path
     agents: tuple[str, ...] = ()  # the kinds that it is made for; none for any
 
     @property
     def name(self) -> str:
-        is_file = self.lever in ("mcp", "hooks", "instructions")
-        return self.path.stem.lstrip(".") if is_file else self.path.name
+        return self.path.stem.lstrip(".")
 
-    def __str__(self) -> str:
-        return f"the {NOUNS[self.lever]} {self.path.name}"
+    def own_paths(self, root: Path) -> Sequence[str]:
+        """The files and folders whose change is a change to it."""
+        return [str(self.path.relative_to(root))]
 
+    def copied_paths(self, root: Path) -> Sequence[str]:
+        return self.own_paths(root)
 
-@cache
-def cli_agents() -> dict[str, Agent]:
-    return {kind: make_agent(agent_block(kind)) for kind in cli_kinds()}
+    def content(self, files: Snapshot, path: str) -> object:
+        """What counts of one of those files, where that is not all."""
+        return object()
 
+    def first_lever(self, given: str, root: Path) -> Document:
+        return {"kind": self.lever, "candidates": [given]}
 
-def named_in(*paths: str) -> tuple[str, ...]:
-    """The CLIs whose own files these are, such as .claude/settings.json."""
-    return tuple(kind for kind in cli_agents() if any(re.search(rf"(^|/)\.?{kind}[-./]", path) for path in paths))
-
-
-def settings_pieces(settings: Json, file: Path) -> Iterator[Piece]:
-    if any(servers_in(settings[key].fields) for key in BLOCKS):
-        yield Piece("mcp", file)
-    if any(handlers(settings["hooks"])):
-        takers = tuple(kind for kind, agent in cli_agents().items() if agent.takes("hooks"))
-        yield Piece("hooks", file, named_in(f"{file.parent.name}/") or takers)
+    def changed_lever(self, old: str | None, new: str | None, root: Path) -> Document:
+        """Of one that is gone, it asks whether having it helps."""
+        return {"kind": self.lever} | ({"baseline": old} if old and new else {}) | {"candidates": [new or old]}
 
 
-def readers_of(path: str, files: Snapshot) -> tuple[str, ...]:
-    """The CLIs that load this file: by its name, or since their own beside it links to it or imports it."""
-    name, folder = PurePosixPath(path).name, PurePosixPath(path).parent
+class Skill(Piece):
+    lever, noun, heading = "skill", "skill", "Skills"
 
-    def reads(agent: Agent) -> bool:
-        if name == agent.instructions_file:
-            return True
-        if (own := str(folder / agent.instructions_file)) not in files.paths:
-            return name in agent.other_instructions
-        return name in files.text(own) or files.text(own) == files.text(path)
+    @property
+    def name(self) -> str:
+        return self.path.name
 
-    return named_in(path) or tuple(kind for kind, agent in cli_agents().items() if reads(agent))
+    def own_paths(self, root: Path) -> Sequence[str]:
+        return [SKILL_FILE, "references"] if self.path == root else super().own_paths(root)
 
-
-def pieces_in(files: Snapshot, root: Path) -> list[Piece]:
-    """Those at the top come first."""
-    paths = sorted(TEST_MATERIAL.match_files(files.paths, negate=True), key=lambda path: path.count("/"))
-    plugins: dict[Path, list[str]] = {}
-    for path, manifest in ((path, one) for path in paths for one in MANIFESTS if f"/{path}".endswith(f"/{one}")):
-        plugins.setdefault(root / path.removesuffix(manifest), []).append(manifest)
-    found = [Piece("plugin", folder, named_in(*manifests)) for folder, manifests in plugins.items()]
-    found += [Piece("skill", (root / path).parent) for path in paths if PurePosixPath(path).name == SKILL_FILE]
-    for path in filter(SETTINGS_FILE.fullmatch, paths):
-        if not any(root / path == folder / name for folder in plugins for name in USUAL_FILES.values()):
-            with suppress(ValueError, RecursionError):
-                found += settings_pieces(Json(parse_settings(files.text(path))), root / path)
-    for path in paths:
-        if PurePosixPath(path).name in USUAL_INSTRUCTIONS or re.fullmatch(r"\.claude/rules/.*\.md", path):
-            agents, folder = readers_of(path, files), PurePosixPath(path).parent
-            imports = (posixpath.normpath(folder / one) for one in IMPORT.findall(files.text(path)))
-            texts = [
-                path,
-                *files.present(
-                    *(
-                        one
-                        for one in imports
-                        if one.endswith(".md") and PurePosixPath(one).name not in USUAL_INSTRUCTIONS
-                    )
-                ),
-            ]
-            found += [Piece("instructions", root / one, agents) for one in texts]
-    return list({(piece.lever, piece.path): piece for piece in found}.values())
+    def copied_paths(self, root: Path) -> Sequence[str]:
+        return skill.own_files(root) if self.path == root and (root / SKILL_FILE).exists() else self.own_paths(root)
 
 
-def piece_at(given: str, project: Path) -> Piece:
-    """From a path, or from the name of an installed skill."""
-    path = Path(given).expanduser().resolve()
-    manifests = [name for name in MANIFESTS if (path / name).is_file()]
-    if manifests and not (path / SKILL_FILE).is_file():
-        return Piece("plugin", path, named_in(*manifests))
-    if path.is_file() and path.suffix in (".json", ".jsonc"):
-        if piece := next(settings_pieces(Json.load_settings(path), path), None):
-            return piece
-        raise InputError(f"{path} has neither mcpServers nor hooks. Name a file that has one of them.")
-    if path.is_file() and path.name != SKILL_FILE:
-        return Piece("instructions", path)
-    skills = find_skills(given, Path.cwd(), [project])
-    return Piece("skill", path if skills[1:] else skills[0])
+class Plugin(Skill):
+    lever, noun, heading = "plugin", "plugin", "Plugins"
+
+    def own_paths(self, root: Path) -> Sequence[str]:
+        return plugin.OWN_FILES if self.path == root else super().own_paths(root)
+
+    def copied_paths(self, root: Path) -> Sequence[str]:
+        return [*self.own_paths(root), *(plugin.own_files(root) if self.path == root else ())]
+
+
+class Servers(Piece):
+    lever, noun, heading = "mcp", "MCP file", "MCP files"
+
+    def content(self, files: Snapshot, path: str) -> object:
+        return {name: block.value for name, block in servers_in(settings_of(files, path).value).items()}
+
+
+class Hooks(Piece):
+    lever, noun, heading = "hooks", "hooks file", "Hooks"
+
+    def own_paths(self, root: Path) -> Sequence[str]:
+        return [*super().own_paths(root), str(self.path.relative_to(root).with_name("hooks"))]
+
+    def content(self, files: Snapshot, path: str) -> object:
+        return settings_of(files, path)["hooks"].value if Path(path).name == self.path.name else object()
+
+
+class Instructions(Piece):
+    lever, noun, heading = "instructions", "file", "Instructions"
+
+    def first_lever(self, given: str, root: Path) -> Document:
+        """One that a workspace has already can be tried only against none."""
+        lever = super().first_lever(given, root)
+        if root not in self.path.parents or not (root / ".git").exists():
+            return lever
+        path = str(self.path.relative_to(root))
+        is_loaded = self.path.name in USUAL_INSTRUCTIONS or path.startswith(".claude/")
+        if not is_loaded or git.file_at(root, "HEAD", path) != self.path.read_bytes():
+            return lever
+        return lever | {"baseline": NONE} | ({} if path in USUAL_INSTRUCTIONS else {"path": path})
+
+    def changed_lever(self, old: str | None, new: str | None, root: Path) -> Document:
+        path = str(self.path.relative_to(root))
+        return {"kind": self.lever, "baseline": old or NONE, "candidates": [new or NONE], "path": path}
+
+
+KINDS = (Plugin, Skill, Servers, Hooks, Instructions)

@@ -5,8 +5,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pipelines.authoring.existing import as_document, as_loaded, moved, read_spec, runs_agents
+from pipelines.authoring.finding import piece_at
 from pipelines.authoring.messages import tell
-from pipelines.authoring.pieces import Piece, piece_at
+from pipelines.authoring.pieces import Piece
 from pipelines.authoring.starter import Project, first_spec, suited
 from pipelines.authoring.writing import Document, create, render, run_command, shown, spec_path, start_ledger
 from pipelines.errors import InputError, workspace_faults

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from pipelines.agents.base import USUAL_INSTRUCTIONS
-from pipelines.authoring.pieces import Piece, pieces_in
+from pipelines.authoring.finding import pieces_in
+from pipelines.authoring.pieces import Piece, Skill
 from pipelines.authoring.snapshots import Committed, Working
 from pipelines.authoring.toolchains import Toolchain, detect
 from pipelines.authoring.toolchains.compiled import make_targets
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
-from pipelines.levers.adding import NONE
 from pipelines.levers.skill import PROJECT_FOLDERS, skills_in
 from pipelines.spec.composition import cli_kinds, compose_spec
 from pipelines.system import git
@@ -52,7 +51,7 @@ class Project:
     def pieces(self) -> list[Piece]:
         """The likeliest lever first: the plugin that the repository is, or a skill that its agents use."""
         found = pieces_in(Working(self.root), self.root)
-        used = [Piece("skill", skill.resolve()) for skill in skills_in(self.root, PROJECT_FOLDERS)]
+        used = [Skill(skill.resolve()) for skill in skills_in(self.root, PROJECT_FOLDERS)]
         return list(dict.fromkeys([*(one for one in found[:1] if one.path == self.root), *used, *found]))
 
     @cached_property
@@ -76,11 +75,9 @@ def first_spec(task: Document, spec: Path, piece: Piece | None, root: Path) -> D
     lever: Document = {"kind": "none"}
     if piece:
         gain = "raises the pass rate" if task.get("test") else "makes the work better"
-        question = {"name": piece.name, "hypothesis": f"T{str(piece)[1:]} {gain}."}
+        question = {"name": piece.name, "hypothesis": f"The {piece.noun} {piece.path.name} {gain}."}
         near = piece.path.is_relative_to(root) or piece.path.is_relative_to(spec.parent)
-        lever = {"kind": piece.lever, "candidates": [relative(piece.path, spec) if near else str(piece.path)]}
-        if piece.lever == "instructions" and (path := as_committed(piece.path, root)):
-            lever |= {"baseline": NONE} | ({"path": path} if path not in USUAL_INSTRUCTIONS else {})
+        lever = piece.first_lever(relative(piece.path, spec) if near else str(piece.path), root)
     agent = {"kind": installed_agent(piece.agents if piece else ())}
     return question | {"k": 15, "stop": "early", "agent": agent, "lever": lever, "task": task}
 
@@ -89,12 +86,3 @@ def suited(agent: Document, piece: Piece) -> Document:
     """The same block, unless its CLI would not load the piece."""
     is_unfit = piece.agents and agent["kind"] in cli_kinds() and agent["kind"] not in piece.agents
     return {"kind": installed_agent(piece.agents)} if is_unfit else agent
-
-
-def as_committed(file: Path, root: Path) -> str | None:
-    """The path of a file that a workspace has already, so that it can be tried only against none."""
-    if root not in file.parents or not (root / ".git").exists():
-        return None
-    path = str(file.relative_to(root))
-    is_loaded = file.name in USUAL_INSTRUCTIONS or path.startswith(".claude/")
-    return path if is_loaded and git.file_at(root, "HEAD", path) == file.read_bytes() else None

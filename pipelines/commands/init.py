@@ -8,12 +8,13 @@ from shlex import quote
 from pipelines.authoring.existing import as_document, as_loaded
 from pipelines.authoring.goals import with_goal
 from pipelines.authoring.messages import say
+from pipelines.authoring.pieces import KINDS, Skill
 from pipelines.authoring.starter import Project
 from pipelines.authoring.writing import create, render, run_command, shown, start_ledger
 from pipelines.errors import Exit, InputError
 from pipelines.spec import SPEC_FILE
+from pipelines.spec.overrides import top_key
 
-LABELS = {"plugin": "Plugins", "skill": "Skills", "mcp": "MCP files", "hooks": "Hooks", "instructions": "Instructions"}
 STARTER_NOTE = (
     "The starter case has no hidden test, so its pass rate shows only breakage: `leverlab mine` finds real ones."
 )
@@ -26,9 +27,9 @@ def main(arguments: Namespace) -> int:
     project = Project(Path(*folders))
     spec, toolchain = project.root / SPEC_FILE, project.toolchain
     say(f"Toolchain: {toolchain.language}", *(f"  {key:<6}{command}" for key, command in toolchain.commands.items()))
-    for lever, label in LABELS.items():
-        if (paths := [shown(piece.path) for piece in project.pieces if piece.lever == lever]) or lever == "skill":
-            say(f"{label}: {', '.join(paths) or 'none'}")
+    for kind in KINDS:
+        if (paths := [shown(piece.path) for piece in project.pieces if type(piece) is kind]) or kind is Skill:
+            say(f"{kind.heading}: {', '.join(paths) or 'none'}")
     if project.benchmarks:
         say(f"Existing benchmarks: {', '.join(project.benchmarks)}. {benchmark_note(project)}")
     if others := sorted({*project.root.glob("leverlab*.y*ml")} - {spec}):
@@ -38,6 +39,9 @@ def main(arguments: Namespace) -> int:
     else:
         document = project.document(spec)
         if overrides:
+            if "lever" in map(top_key, overrides):  # then what was drafted for another lever no longer holds
+                del document["name"], document["hypothesis"]
+                document["lever"] = {"kind": document["lever"]["kind"]}
             document = with_goal(as_document(as_loaded(document, spec, overrides).spec), spec)
         if not toolchain.test:
             document["judge"] = document["agent"]
@@ -61,7 +65,7 @@ def notes(project: Project) -> list[str]:
     lines = ["`leverlab doctor` checks this spec, `leverlab plan` prices it, and `leverlab run` runs it.", STARTER_NOTE]
     if not project.pieces:
         lines.append("With no skill here, the arms are alike. To try one: lever: {kind: skill, candidates: [FOLDER]}")
-    for lever in LABELS:
-        if others := [os.path.relpath(one.path, project.root) for one in project.pieces[1:] if one.lever == lever]:
-            lines.append(f"For lever={lever}, lever.candidates could name: {', '.join(others)}")
+    for kind in KINDS:
+        if others := [os.path.relpath(one.path, project.root) for one in project.pieces[1:] if type(one) is kind]:
+            lines.append(f"For lever={kind.lever}, lever.candidates could name: {', '.join(others)}")
     return [*lines, benchmark_note(project)] if project.benchmarks else lines

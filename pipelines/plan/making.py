@@ -99,12 +99,11 @@ def check_reusable(spec: Spec, lever: Lever[Any], primary: Metric) -> None:
 
 
 def check_installable(arm: Arm) -> None:
-    for kind in {addition.kind for addition in arm.all_additions}:
-        if arm.agent and not make_agent(arm.agent).takes(kind):
-            able = [other for other in cli_kinds() if make_agent(agent_block(other)).takes(kind)]
-            raise InputError(
-                f"the agent {arm.agent.kind} takes no {kind}. Choose another lever, or one of: {', '.join(able)}."
-            )
+    for kind, count in Counter(addition.kind for addition in arm.all_additions).items():
+        if arm.agent and not make_agent(arm.agent).takes(kind, count):
+            able = ", ".join(other for other in cli_kinds() if make_agent(agent_block(other)).takes(kind))
+            what = kind if count == 1 else f"set of {kind}s"
+            raise InputError(f"the agent {arm.agent.kind} takes no {what}. Choose another lever, or one of: {able}.")
 
 
 def check_starts(cases: list[AgentCase], inputs: Inputs) -> None:

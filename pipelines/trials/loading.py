@@ -76,13 +76,13 @@ def prove_additions(harness: "AgentHarness") -> Preflight:
 
 def rehearse(harness: "AgentHarness", arm: Arm) -> Rehearsal:
     case, agent = harness.plan.agent_cases[0], harness.agent_of(arm.name)
+    if not agent.rehearses:
+        return Rehearsal(arm, agent.cli)
     with harness.slots.borrowed(harness.recipe(case)) as slot, recording() as recorder:
         attempt = replace(harness.attempt(case, slot), recorder=recorder.url, timeout=PROBE_SECONDS)
         listing = agent.rehearse(harness.equipped(attempt, slot, arm))
         if harness.supervisor.stopping.is_set():
             raise Stopped
-        if listing is None:
-            return Rehearsal(arm, agent.cli)
         request, blank = Request(recorder.body, str(slot.folder)) if recorder.body else None, harness.secrets().blank
         rehearsal = Rehearsal(arm, agent.cli, request, attempt.setup.watches)
         cautions = list(check_loaded(rehearsal, listing, blank))

@@ -88,7 +88,8 @@ def test_the_keys_sign_the_requests_and_are_out_of_reach(settings, set_up, home,
     agent, attempt = set_up(*settings), new_attempt()
     search = f"env; grep -Rhs dummy-se ~ {attempt.scratch} {SETTINGS_FOLDER}; echo searched $((6 * 7))"
     files = [home / ".aws/vault.json", SETTINGS_FOLDER / "aws-credentials", attempt.workspace / "link"]
-    server.script = [CLAUDE.shell(f"ln -s {files[0]} link; {search}"), *map(CLAUDE.read, files), {"text": "done"}]
+    put(attempt.workspace / "search.sh", f"ln -s {files[0]} link; {search}")
+    server.script = [CLAUDE.shell("sh search.sh"), *map(CLAUDE.read, files), {"text": "done"}]
     run = agent.run(attempt)
     assert (run.status, run.detail, run.reply) == ("completed", None, "done")
     last = server.requests[-1]

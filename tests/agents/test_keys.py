@@ -51,9 +51,10 @@ def test_a_key_in_the_settings_is_out_of_reach(cli, store, home, server, new_att
     links = [attempt.workspace / f"link{number}" for number in range(len(files))]
     linking = "; ".join(f"ln -s {file} {link}" for file, link in zip(files, links, strict=True))
     search = f"{linking}; env; grep -Rhs dummy-login {attempt.scratch} ~ {SETTINGS_FOLDER}; echo searched $((6 * 7))"
+    put(attempt.workspace / "search.sh", search)  # a CLI may refuse a command that names those paths itself
     grep = [{"tool": "grep", "input": {"pattern": "dummy-login", "path": str(path)}} for path in (".", links[0])]
     reads = [*map(cli.read, [*files, *links]), *(grep if cli is OPENCODE else [])]
-    server.script = [cli.shell(search), *reads, {"text": "done"}]
+    server.script = [cli.shell("sh search.sh"), *reads, {"text": "done"}]
     run = agent.run(attempt)
     assert (run.status, run.reply) == ("completed", "done")
     assert LOGIN in server.requests[-1].headers

@@ -237,3 +237,20 @@ def test_a_set_of_skills_brings_linked_files_and_wins_over_bundled_skills(compar
     server.script = script
     _, _, sent = compare(CLAUDE, "skill", home / "pack", "LEVER")
     assert all(text in sent for text in ("LEVER one", "LEVER two", "LEVER text", "LINKED text"))
+
+
+def test_a_screening_knows_which_skill_fired(write_spec, repo, home, server, capfd):
+    for name in ("helpful", "unread"):
+        put_skill(home / "set" / name, f"OFFERED {name}")
+    write_spec(CODEX, "skill", "none")
+
+    def script(text):
+        skill = workspace_in(text).with_name("scratch") / "codex/skills/helpful"
+        return [CODEX.activate(skill), DONE] if "OFFERED helpful" in text else [{"text": "stuck"}]
+
+    server.script = script
+    result, trials = run_experiment(capfd, "lever=parts", f"lever.of={home}/set", "k=10")
+    helpful, unread = result["parts"]
+    assert (helpful["verdict"], unread["verdict"], unread["dropped"]) == ("better", "inconclusive", False)
+    assert "unread never fired" in unread["blind"]
+    assert {(trial["arm"][0], *trial["parts_used"]) for trial in trials} == {("0",), ("1", "helpful")}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pipelines.authoring.existing import read_spec
-from pipelines.authoring.pieces import piece_at
+from pipelines.authoring.finding import piece_at
 from pipelines.plan import make_plan
 from tests.lab import SKILL, commit, write
 

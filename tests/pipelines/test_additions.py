@@ -40,7 +40,7 @@ def views(*overrides):
 
 @pytest.fixture(autouse=True)
 def no_rehearsal(monkeypatch):
-    monkeypatch.setattr("pipelines.agents.headless.HeadlessCli.rehearse", lambda *_: None)
+    monkeypatch.setattr("pipelines.agents.headless.HeadlessCli.rehearses", False)
 
 
 LINKED = {"AGENTS.md": "old", "CLAUDE.md": (LINK := "a link to AGENTS.md")}
@@ -158,7 +158,7 @@ def test_a_skill_at_the_root_of_the_tasks_repository(offline_lab):
 
 def test_a_confound_and_an_idea_go_by_what_differs(lab):
     def block(env, *args):
-        return shell_agent('[ "$MODE" = good ] && echo right > answer.txt', env={"MODE": env}, args=list(args))
+        return shell_agent('[ "$MODE" = good ] && echo right > answer.txt; true', env={"MODE": env}, args=list(args))
 
     blocks = [block("good"), block("fine"), block("good", "--more")]
     lab.spec(lever={"kind": "cli", "baseline": block("bad"), "candidates": blocks}, k=8)

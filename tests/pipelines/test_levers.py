@@ -44,13 +44,13 @@ def test_the_readmes_command_needs_no_set_up_and_every_task_run_is_recorded(offl
 
 
 def test_every_lever_runs_on_the_example_in_one_sweep(lab):
-    levers = "skill,model,cli,instructions,plugin,mcp,hooks,system_prompt,effort,none,function"
+    levers = "skill,model,cli,instructions,parts,plugin,mcp,hooks,system_prompt,effort,none,function"
     done = lab.command("run", "k=1", "-m", f"lever={levers}", "json=true")
     results = [json.loads(line) for line in done.out.splitlines()]
     assert done.code == 0 and [result["lever"] for result in results if result["confounds"]] == ["cli"]
-    assert [result["simulated"] for result in results] == [True] * 10 + [False]
+    assert [result["simulated"] for result in results] == [True] * 11 + [False]
     (sweep,) = lab.sql("SELECT sweep_id, count(*) AS jobs FROM sweeps JOIN experiments USING (sweep_id) GROUP BY 1")
-    assert sweep["jobs"] == 11 and (lab.out / "sweeps" / sweep["sweep_id"] / "report.html").exists()
+    assert sweep["jobs"] == 12 and (lab.out / "sweeps" / sweep["sweep_id"] / "report.html").exists()
     assert lab.command("report", sweep["sweep_id"]).code == 0
 
 

@@ -6,6 +6,7 @@ The wheel installs this file as the module `_leverlab`, a name that no project t
 
 import os
 import sys
+from importlib import import_module
 
 
 def holds_another_pipelines(folder: str) -> bool:
@@ -15,6 +16,4 @@ def holds_another_pipelines(folder: str) -> bool:
 
 sys.path.sort(key=holds_another_pipelines)
 
-from pipelines.cli import main  # noqa: E402
-
-__all__ = ["main"]
+main = import_module("pipelines.cli").main
