@@ -161,7 +161,8 @@ class Account(ABC):
             output_tokens=tokens.output if tokens else None,
             reasoning_tokens=tokens.reasoning if tokens else None,
             turns=self.turns or None,
-            activated=bool(used) or (False if self.watches and all(watch.sees_use for watch in self.watches) else None),
+            activated=bool(used)
+            or (False if self.watches and all(watch.sees_use or watch.sign for watch in self.watches) else None),
             skill_loaded=bool(used) or loaded,
             parts_used=tuple(sorted(used)),
             first_input_tokens=self.first_input,

@@ -16,7 +16,9 @@ from pipelines.agents.skills import stays_in_place
 from pipelines.agents.watching import Listing
 from pipelines.errors import InputError
 from pipelines.sandboxes import Policy, Sandbox
+from pipelines.sandboxes.lookups import is_file
 from pipelines.system.environment import user_environment
+from pipelines.system.files import content_hash
 from pipelines.system.redaction import secret_values
 from pipelines.system.supervisor import NOTHING, Condition, Finished, Supervisor, tail
 from pipelines.workspaces.tree import clear, in_place, put
@@ -26,6 +28,7 @@ from scorers.trial import Status
 
 OPT_OUT = "To run the agent unconfined, set agent.sandbox=false."
 MAX_REPLY_BYTES = 1 << 20
+LARGEST_SCRIPT = 4 << 20  # a larger file is a program, which has a version
 USUAL_INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 
 
@@ -219,7 +222,9 @@ class Agent(ABC):
 
     def circumstances(self) -> dict[str, str]:
         """What shapes its work and is not in its block, by what each is called."""
-        return {}
+        words = (word.rpartition("=")[2] for word in (self.spec.bin or "", *self.spec.argv, *self.spec.args))
+        files = (Path(word) for word in words if word.startswith("/") and is_file(word))
+        return {f"file {file}": content_hash(file) for file in files if file.stat().st_size < LARGEST_SCRIPT}
 
     def secrets(self) -> list[str]:
         """Values to keep out of stored logs."""

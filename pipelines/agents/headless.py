@@ -144,16 +144,15 @@ class HeadlessCli(Extensible):
         )
 
     def circumstances(self) -> dict[str, str]:
-        chosen = sorted(leaf for leaf in self.login.settings().leaves() if CHOICE.search(leaf[0]))
-        chosen += sorted(
-            (name, value)
-            for name, value in self.user_env.items()
-            if PROVIDER_VARIABLE.fullmatch(name) and "MODEL" in name
-        )
+        variables = (item for item in self.user_env.items() if PROVIDER_VARIABLE.fullmatch(item[0]))
+        chosen = sorted(item for item in (*self.login.settings().leaves(), *variables) if CHOICE.search(item[0]))
         version = None
         with suppress(InputError):  # `check` says what is wrong
             version = self.version(self.program)
-        return {"CLI version": version or "", "model or effort of your own settings": str(chosen)}
+        return super().circumstances() | {
+            "CLI version": version or "",
+            "model or effort in your own settings": str(chosen),
+        }
 
     def secrets(self) -> list[str]:
         return [*super().secrets(), *self.login.secrets()]
@@ -165,6 +164,8 @@ class HeadlessCli(Extensible):
         if taken := [flag for flag in self.own_flags if split_option(self.spec.args, flag)[0]]:
             raise InputError(f"agent.args has {taken[0]}, but leverlab must set that to read the run. Remove it.")
         self.check_sandbox()
+        with Supervisor() as supervisor, spare_attempt("", supervisor, PROBE_SECONDS) as attempt:
+            self._with_effort(attempt)  # a judge's wrong level must not wait until the trials are paid
         self.login.check_version(self.version(program))
         self.login.check(self.probe, needs_cost=needs_cost)
         if self.self_confined:
@@ -205,9 +206,14 @@ class HeadlessCli(Extensible):
         return self._work(attempt, None)
 
     def ask(self, attempt: Attempt, schema: Schema) -> AgentRun:
+        return self._work(self._with_effort(attempt), schema)
+
+    def _with_effort(self, attempt: Attempt) -> Attempt:
+        """The one addition that a judge or a grader takes."""
         level = self.spec.additions.get("effort")
-        effort = [Added(kind="effort", name="effort", options={"level": level}, is_lever=False)] if level else []
-        return self._work(self.equip(attempt, effort), schema)
+        return self.equip(
+            attempt, [Added(kind="effort", name="effort", options={"level": level}, is_lever=False)] if level else []
+        )
 
     def rehearse(self, attempt: Attempt) -> Listing:
         self.add_project_servers(attempt)

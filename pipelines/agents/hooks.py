@@ -24,7 +24,6 @@ class HookWatch(Watch):
     is_checked: bool  # a hook of ours, beside them, writes there as the session starts
     counts_as_use: bool = True
     sees_use = True
-    acts_unseen = True
 
     def loaded(self, listing: Listing) -> bool | None:
         if (entries := self.entries()) and any(one in CANNOT_RUN or one.startswith(MISSING) for one in entries):

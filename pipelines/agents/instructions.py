@@ -12,7 +12,6 @@ class InstructionsWatch(Watch):
     path: str
     loads_nested: bool  # the CLI sends a folder's file once the agent reads a file there
     sees_use = True
-    acts_unseen = True
 
     def fault(self, listing: Listing) -> str:
         return "Set lever.path to a file that this CLI reads in your repository."

@@ -49,11 +49,13 @@ def option(flag: str, value: object) -> list[str]:
 
 
 def split_option(args: Sequence[str], flag: str) -> tuple[list[str], list[str]]:
-    """The values that the arguments give this flag, and the other arguments."""
-    values, others, words = [], [], iter(args)
-    for word in words:
-        if word == flag or word.startswith(f"{flag}="):
-            values.append(word.partition("=")[2] or next(words, ""))
-        else:
+    """The values that follow this flag, up to the next flag; and the other arguments."""
+    values, others, is_value = [], [], False
+    for word in args:
+        name, _, value = word.partition("=")
+        is_value = name == flag or (is_value and not word.startswith("-"))
+        if not is_value:
             others.append(word)
+        elif name != flag or value:
+            values.append(value if name == flag else word)
     return values, others

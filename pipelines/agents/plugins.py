@@ -30,7 +30,10 @@ class PluginWatch(Watch):
     name: str
     members: frozenset[str]  # its subagents and commands
     sees_use = True
-    acts_unseen = True
+
+    @property
+    def acts_unseen(self) -> bool:
+        return bool(self.members) or not self.sees_use
 
     def loaded(self, listing: Listing) -> bool | None:
         return None if listing.plugins is None else self.name in listing.plugins and not self.fault(listing)

@@ -58,7 +58,6 @@ class ServerWatch(Watch):
     prefix: str  # of its tools' names
     output: Path | None  # None for a remote one
     sees_use = True
-    acts_unseen = True
 
     def loaded(self, listing: Listing) -> bool | None:
         return listing.servers.get(self.name, any(self.results()) if self.output else None)

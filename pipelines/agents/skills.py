@@ -28,7 +28,6 @@ class SkillWatch(Watch):
     plugin: str = ""
     is_listed: bool = True
     sees_use = True
-    acts_unseen = True  # two versions may differ only in their text
 
     def loaded(self, listing: Listing) -> bool | None:
         return None if listing.skills is None or not self.is_listed else not self.names.isdisjoint(listing.skills)

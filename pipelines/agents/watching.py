@@ -44,7 +44,11 @@ class Watch:
     acts_when_sent: bool = False  # it is used by being in every request
     note: str = ""  # for the user, before the run
     sees_use: ClassVar[bool] = False
-    acts_unseen: ClassVar[bool] = False  # it may matter though the first request is the same without it
+
+    @property
+    def acts_unseen(self) -> bool:
+        """Whether it may matter though the first request is the same without it, as another text of a skill does."""
+        return self.sees_use
 
     def loaded(self, listing: Listing) -> bool | None:
         return None

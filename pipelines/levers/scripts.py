@@ -38,6 +38,14 @@ def with_scripts(
         if repo := next((repo for repo in repositories if path.is_relative_to(repo)), None):
             paths[word] = str(path.relative_to(repo))
             lacking = lacking_scripts(path, repo, [case.base for case in cases if Path(case.repo) == repo])
+            if (
+                not lacking
+                and SCRIPT.search(path.name)
+                and git.git(repo, "diff", "--name-only", "HEAD", "--", f":(literal){path}")
+            ):
+                lever.cautions.append(
+                    f"{paths[word]} runs as it is at each case's base, without your uncommitted edit."
+                )
             extras |= {str(one.relative_to(repo)): lever.copy_of(one) for one in lacking if one != file}
         else:
             paths[word] = str(path)

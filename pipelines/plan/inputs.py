@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from contextlib import suppress
+from os.path import expandvars
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +16,7 @@ from pipelines.spec import SPEC_FILE
 from pipelines.spec.loading import DEFAULT_OUT, LEDGER_FILE, MATERIAL_FOLDER
 from pipelines.system.files import content_hash, encode, files_under, remove
 from pipelines.system.git import git_bytes
-from pipelines.system.settings import read_settings, secrets_in, without_secrets
+from pipelines.system.settings import map_texts, read_settings, secrets_in, without_secrets
 from pipelines.workspaces.history import Withheld, uncommitted_patch
 
 LITTER = (".git", "__pycache__", ".DS_Store")
@@ -41,7 +43,9 @@ class Input(Struct, frozen=True, omit_defaults=True):
         source = Path(self.source)
         files = [source / name for name in self.settings if (source / name).is_file()]
         stored = dotenv_values(source / ".env") if self.kind == "plugin" else {}
-        return secrets_in([stored, *map(read_settings, files)])
+        with suppress(InputError):  # edited since; a trial that needs its secrets then says so
+            return secrets_in(map_texts([stored, *map(read_settings, files)], lambda text, _: expandvars(text)))
+        return []
 
 
 class Inputs(dict[str, Input]):

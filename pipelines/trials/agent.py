@@ -189,7 +189,8 @@ class AgentTrial:
             run = AgentRun(status="error", seconds=0, detail=str(error), retry=False)
         if not (parts := harness.plan.parts) or parts.kind in ("instructions", "sections"):
             run.parts_used = None
-        if run.turns and harness.plan.priced_as(key.arm) in harness.plan.preflight.constant_levers:
+        is_constant = harness.plan.priced_as(key.arm) in harness.plan.preflight.constant_levers
+        if is_constant and run.turns and not attempt.asks_trigger:
             run.activated, run.skill_loaded = True, run.skill_loaded is not False
         if run.status != "completed" and harness.supervisor.stopping.is_set():
             if not run.cost_usd:

@@ -96,6 +96,8 @@ def test_a_cli_that_rejects_its_arguments_is_not_scored(home, server, new_attemp
         (CLAUDE, {"writable": ("/no/such/folder",)}, {}, "agent.writable"),
         (CLAUDE, {"model": "home-made"}, {"needs_cost": True}, "no price is known"),
         (CODEX, {"model": "home-made"}, {"needs_cost": True}, "no price is known"),
+        (CLAUDE, {"args": ("--output-format", "text")}, {}, "leverlab must set that"),
+        (CODEX, {"additions": {"effort": "lowest"}}, {}, "no effort 'lowest'"),
         (CODEX, {}, {"max_turns": 5}, "max_turns"),
         (OPENCODE, {}, {"max_turns": 5}, "max_turns"),
     ],

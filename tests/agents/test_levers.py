@@ -212,6 +212,7 @@ def test_a_server_that_fails_to_start_is_refused_before_spending(cli, write_spec
         (OPENCODE, "hooks", {"it": hooks("true")}, "opencode takes no hooks. Choose another lever, or one of: claude,"),
         (CLAUDE, "plugin", {"it/hooks/hooks.json": {"hooks": 1}}, "did not load the plugin it"),
         (GEMINI, "plugin", {"it/.claude-plugin/plugin.json": {"name": "it"}}, "has no gemini-extension.json"),
+        (CLAUDE, "plugin", {"it/package.json": {"main": "index.js"}}, "sends the same request for baseline and it"),
         (CODEX, "skill", {"it/SKILL.md": "no front matter"}, "did not load the skill it"),
     ],
     ids=str,

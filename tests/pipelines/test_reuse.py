@@ -90,3 +90,11 @@ def test_whatever_shaped_the_old_trials_must_be_the_same(lab, first):
     commit(lab.repo, {"README.md": "A hint."})
     assert offered()[0] == {}
     assert "reuse: there is no experiment 'nothing'" in lab.refused("run", "reuse=nothing")
+
+
+def test_an_edit_to_a_command_agents_script_is_a_change(lab):
+    script = write(lab.folder, {"agent.sh": "true"}) / "agent.sh"
+    lab.spec(agent={"kind": "command", "argv": ["sh", "agent.sh"]})
+    lab.run()
+    script.write_text(FIX)
+    assert lab.run("reuse=last")["reuse"]["reason"] == f"the file {script} has changed"

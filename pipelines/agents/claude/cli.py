@@ -1,13 +1,14 @@
 """Claude Code's home and command line."""
 
 import re
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from pipelines.agents.additions import Added, merged
 from pipelines.agents.base import Attempt
 from pipelines.agents.claude.account import ClaudeAccount
-from pipelines.agents.claude.login import ClaudeLogin
+from pipelines.agents.claude.login import CLOUDS, ClaudeLogin
 from pipelines.agents.claude.own_sandbox import own_sandbox
 from pipelines.agents.events import Json
 from pipelines.agents.headless import HeadlessCli
@@ -96,7 +97,7 @@ class Claude(HeadlessCli):
     def given(self, flag: str, workspace: Path) -> dict[str, Any]:
         """What `agent.args` passes with this flag, which would otherwise take the place of ours."""
         settings: dict[str, Any] = {}
-        for value in split_option(self.spec.args, flag)[0]:
+        for value in split_option(self.spec.args, flag)[0] if (workspace / ".git").exists() else ():  # not for a probe
             is_inline, file = value.lstrip().startswith("{"), workspace / Path(value).expanduser()
             if not (one := Json.parse(value) if is_inline else Json.load_settings(file)).fields:
                 raise InputError(f"agent.args: {flag} {value:.80} is neither JSON nor a file that holds any. Mend it.")
@@ -105,12 +106,10 @@ class Claude(HeadlessCli):
 
     def redirection(self, url: str) -> dict[str, str]:
         env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "rehearsal", "ANTHROPIC_AUTH_TOKEN": "rehearsal"}
-        env |= {f"CLAUDE_CODE_USE_{cloud}": "" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")}
-        own = self.user_env | self.login.settings()["env"].fields
-        # At Anthropic's own address, it holds back the text of MCP tools until the model asks for them.
-        return env | (
-            {} if own.get("ANTHROPIC_BASE_URL") else {"ENABLE_TOOL_SEARCH": own.get("ENABLE_TOOL_SEARCH", "true")}
-        )
+        if not (own := self.login.provider_env).get("ANTHROPIC_BASE_URL"):
+            # At Anthropic's own address, it holds back the text of MCP tools until the model asks for them.
+            env["ENABLE_TOOL_SEARCH"] = own.get("ENABLE_TOOL_SEARCH", "true")
+        return env | {f"CLAUDE_CODE_USE_{cloud}": "" for cloud in CLOUDS}
 
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home, carried = attempt.scratch / "claude", self.login.settings()
@@ -125,8 +124,8 @@ class Claude(HeadlessCli):
         if schema is not None:
             args += ["--tools", "", "--safe-mode", "--system-prompt", "Answer the request you are given."]
             return Launch([*args, "--json-schema", str(Json(schema)), *self.spec.args], env)
-        settings = merged(
-            merged(self.given("--settings", attempt.workspace), self.settings(attempt)), attempt.setup.settings
+        settings = reduce(
+            merged, [self.given("--settings", attempt.workspace), self.settings(attempt), attempt.setup.settings]
         )
         self.write_settings(attempt, home / "servers.json", {"mcpServers": settings.pop("mcpServers", {})})
         self.write_settings(attempt, home / "trial.json", settings)

@@ -60,7 +60,7 @@ class Gemini(HeadlessCli):
         self.watch_plugin(plugin, attempt)
         named = plugin.manifest["contextFileName"]
         for file in (plugin.folder / (name.text or "GEMINI.md") for name in list(named) or [named]):
-            if file.is_file() and not attempt.asks_trigger:
+            if file.is_file():
                 attempt.setup.watches.append(watch_text(f"the extension's {file.name}", text_of(file)))
 
     def add_server(self, server: Server, attempt: Attempt) -> None:
