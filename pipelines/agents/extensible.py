@@ -20,6 +20,7 @@ from pipelines.agents.servers import Server, ServerWatch, behind_a_shell, expand
 from pipelines.agents.skills import install_skill, watch_skill
 from pipelines.agents.watching import Watch
 from pipelines.errors import InputError
+from pipelines.sandboxes.view import OFFLINE
 from pipelines.spec.conversion import suggestion
 from pipelines.system.files import slug
 from pipelines.system.redaction import is_credential
@@ -66,6 +67,8 @@ class Extensible(Agent):
 
     def start_server(self, server: Server, attempt: Attempt) -> None:
         output = attempt.scratch / TRACES / f"server-{slug(server.name)}.output" if server.argv else None
+        if self.sandbox and not self.spec.network:  # Codex would not pass these on from the sandbox
+            server = replace(server, env=OFFLINE | server.env)
         self.add_server(behind_a_shell(server, attempt.workspace, output) if output else server, attempt)
         prefix, where = self.tool_prefix.format(server.name), self.reach if output else "is reached over the network"
         attempt.setup.watches.append(

@@ -92,6 +92,7 @@ PACKAGE_STORES = table("""
     $BUN_INSTALL/install/cache ~/.nuget/packages ~/.ivy2/cache $HF_HOME/hub $COREPACK_HOME $PLAYWRIGHT_BROWSERS_PATH
     $XDG_CACHE_HOME/ms-playwright $XDG_CACHE_HOME/puppeteer $XDG_CACHE_HOME/Cypress $XDG_CACHE_HOME/node/corepack
     ~/.cache/node/corepack $XDG_CACHE_HOME/pypoetry/virtualenvs $XDG_CACHE_HOME/deno
+    $XDG_DATA_HOME/uv/tools $UV_TOOL_DIR
 """)
 # The stores whose tools fail both where they are read-only and where they are empty, and the parts that never change.
 LASTING_PARTS = {

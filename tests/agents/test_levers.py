@@ -111,7 +111,10 @@ def test_hooks_with_their_uncommitted_script_run_in_the_sandbox(cli, compare, re
 @every_cli
 def test_a_real_mcp_server_is_called_beside_the_repositorys_own(cli, compare, repo, home, server):
     script = (ROOT / "conf/example/edge-cases/server.py").read_text()
-    own = {"command": "sh", "args": ["-c", "test -e /dev/.settings || exec python3 edges.py"]}
+    own = {
+        "command": "sh",
+        "args": ["-c", "test ! -e /dev/.settings && printenv UV_OFFLINE >&2 && exec python3 edges.py"],
+    }
     settings = {
         ".mcp.json": json.dumps({"mcpServers": {"edges": own}}),
         ".gemini/settings.json": json.dumps({"mcpServers": {"edges": own}}),

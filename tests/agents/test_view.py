@@ -161,6 +161,7 @@ def test_settings_come_without_their_tokens(room):
 @pytest.mark.usefixtures("either_bubblewrap")
 def test_downloads_last_for_one_scratch_folder_and_never_reach_the_users_caches(room, tmp_path):
     names = [".cache/pip", ".npm", ".cargo/registry", "go/pkg/mod", ".m2/repository", ".gradle/caches", "../moved"]
+    names += [".local/share/uv/tools"]  # which uvx locks
     folders = [put(room.home / name / "old", "text").parent.resolve() for name in names]
     unused = put(room.home / ".cargo/git/old", "text")
     new, env = [folder / "new" for folder in folders], {"UV_CACHE_DIR": str(tmp_path / "moved")}
