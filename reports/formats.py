@@ -106,6 +106,10 @@ def change_range(metric: Metric, ci: Interval | None) -> str:
     return " to ".join(change(metric, end, unit="") for end in ci) if ci else NOT_MEASURED
 
 
+def relative_range(metric: Metric, ci: Interval) -> str:
+    return " to ".join(relative(metric, end) for end in ci)
+
+
 def effect_size(size: EffectSize | None) -> str:
     if size is None or size.value is None:
         return NOT_MEASURED

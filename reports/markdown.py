@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from reports import formats, ranking, tables, wording
+from reports import formats, ranking, screening, tables, wording
 from scorers.result import Comparison, Result, SweepResult
 
 LEDGER_HEADER = """# Experiments
@@ -68,6 +68,17 @@ def _comparison(result: Result, comparison: Comparison) -> Iterable[str]:
     yield _bullets(map(_note, wording.notes(result, comparison)))
 
 
+def _screening(result: Result) -> Iterable[str]:
+    if result.screening:
+        yield f"### {escape(screening.headline(result))}"
+        yield _bullets(map(_note, screening.answer(result)))
+        yield _table(tables.part_table(result))
+        yield _bullets(map(escape, screening.blind_spots(result)))
+        yield from map(escape, (screening.scope(result), screening.warning(result)))
+        if result.screening.pruned:
+            yield _note(wording.Note(wording.PRUNED, result.screening.pruned))
+
+
 def _ranking(subject: Result | SweepResult) -> Iterable[str]:
     if found := ranking.standings(subject):
         yield f"### {escape(found.headline)}"
@@ -83,14 +94,12 @@ def summary(result: Result) -> str:
     blocks = [f"## leverlab: {escape(result.name)}", *_banners(wording.banners(result))]
     if result.hypothesis:
         blocks.append(_note(wording.Note("Hypothesis", result.hypothesis)))
-    blocks += [*map(_note, filter(None, [wording.question(result)])), *_ranking(result)]
+    blocks += [*map(_note, wording.preface(result)), *_ranking(result), *_screening(result)]
     for comparison in tables.in_order(result):
         blocks += _comparison(result, comparison)
     if result.cautions:
         blocks += ["### Cautions", _bullets(map(escape, result.cautions))]
-    for kind in ("settle", "repeat"):
-        if kind in result.commands:
-            blocks.append(_command(wording.COMMAND_LABELS[kind], result.commands[kind], wording.price(result, kind)))
+    blocks += [_command(*run) for run in (*wording.next_runs(result), wording.repeat(result)) if run]
     return _document([*blocks, escape(f"Experiment {result.id} · lever {result.lever} · {wording.size(result)}")])
 
 
@@ -99,18 +108,29 @@ def sweep_summary(sweep: SweepResult) -> str:
     return _document([f"## leverlab sweep {escape(sweep.id)}", *opening, _table(tables.sweep_table(sweep))])
 
 
+def _ledger_findings(result: Result) -> tuple[str, str, str]:
+    if result.parts:
+        found = " ".join(f"{note.label}: {note.text}" for note in screening.answer(result, with_open=False))
+        return found, screening.headline(result), screening.outcome(result)
+    return (
+        "; ".join(f"{wording.versus(each)}: {tables.primary_effect(each)}" for each in result.comparisons),
+        "; ".join(each.verdict for each in result.comparisons),
+        "; ".join(each.decision for each in result.comparisons),
+    )
+
+
 def ledger_rows(result: Result) -> str:
     """The experiment's row under `LEDGER_HEADER`, with its newline. Several candidates share it."""
-    comparisons = result.comparisons
     flags = wording.flags(result)
+    found, verdict, decision = _ledger_findings(result)
     cells = [
         result.started_at[:10],
         result.id,
         result.name,
         result.lever,
         result.hypothesis or "",
-        "; ".join(f"{wording.versus(each)}: {tables.primary_effect(each)}" for each in comparisons),
-        "; ".join(each.verdict for each in comparisons) + (f" ({', '.join(flags)})" if flags else ""),
-        "; ".join(each.decision for each in comparisons),
+        found,
+        verdict + (f" ({', '.join(flags)})" if flags else ""),
+        decision,
     ]
     return _row(cells) + "\n"

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from reports import formats, judging, wording
+from reports import formats, judging, screening, wording
 from scorers.metrics import JUDGE, Metric
-from scorers.result import Comparison, Interval, MetricEffect, Result, SweepResult
+from scorers.result import Comparison, Interval, MetricEffect, PartEffect, Result, SweepResult
 
 MOST_GRADERS = 12  # in a summary or a chart
 
@@ -74,6 +74,33 @@ def grader_table(result: Result, comparison: Comparison) -> Table:
     return Table(_header(comparison, "Grader"), rows)
 
 
+def part_table(result: Result) -> Table:
+    """A screening's row for each part."""
+    metrics = screening.shown_metrics(result)
+
+    def figure(part: PartEffect, metric: Metric) -> str:
+        change, interval = screening.change(part.metrics.get(metric.name))
+        return change + f" ({interval})" * bool(interval)
+
+    rows = [
+        [part.name, part.verdict, screening.fate(part), screening.tokens(part), *(figure(part, one) for one in metrics)]
+        for part in result.parts
+    ]
+    header = [screening.title(result), "Verdict", "If pruned", "Tokens", *(metric.title for metric in metrics)]
+    return Table(header, rows, first_figure=3)
+
+
+def part_metric_table(result: Result, part: PartEffect) -> Table:
+    assert result.screening
+    beyond = {grader.metric.name for grader in result.graders[MOST_GRADERS:]}
+    rows = [
+        [each.metric.title + " (primary)" * (not each.secondary), *_figures(each)]
+        for name, each in part.metrics.items()
+        if not (each.secondary and name in beyond)
+    ]
+    return Table(["Metric", "Off", "On", "Difference", f"{formats.level(result.screening.ci_level)} interval"], rows)
+
+
 def effect_text(metric: Metric, effect: float, ci: Interval | None) -> str:
     """A difference and its interval, short enough for a cell."""
     ends = formats.change_range(metric, ci) if ci else "no interval"
@@ -97,17 +124,21 @@ def in_order(result: Result) -> list[Comparison]:
     return sorted(result.comparisons, key=lambda comparison: places.get(comparison.candidate, 0))
 
 
+def _sweep_rows(result: Result) -> list[list[str]]:
+    def flagged(verdict: str) -> str:
+        return ", ".join([verdict, *wording.flags(result)])
+
+    if result.parts:
+        found = [screening.pruning(result), flagged(screening.counts(result)), screening.outcome(result)]
+        return [[f"{screening.subject(result)}, on vs off", formats.NOT_MEASURED, *found]]
+    return [
+        [wording.versus(each), levels(each), primary_effect(each), flagged(each.verdict), each.decision]
+        for each in result.comparisons
+    ]
+
+
 def sweep_table(sweep: SweepResult) -> Table:
     rows = [
-        [
-            wording.job_name(job.overrides, job.result),
-            wording.versus(comparison),
-            levels(comparison),
-            primary_effect(comparison),
-            ", ".join([comparison.verdict, *wording.flags(job.result)]),
-            comparison.decision,
-        ]
-        for job in sweep.jobs
-        for comparison in job.result.comparisons
+        [wording.job_name(job.overrides, job.result), *row] for job in sweep.jobs for row in _sweep_rows(job.result)
     ]
     return Table(["Experiment", "Arms", "From → to", "Difference", "Verdict", "Decision"], rows, first_figure=6)

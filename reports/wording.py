@@ -2,14 +2,22 @@
 
 from typing import Literal, NamedTuple
 
-from reports import formats, judging
+from reports import formats, judging, reuse
 from scorers.metrics import PASSED, Metric
 from scorers.result import ArmSummary, Comparison, Finding, Interval, Result, SweepResult
 from scorers.wording import counted, listed
 from scorers.wording import size as margin_size
 
 SIMULATED = "A script stood in for the agent. The figures show how leverlab works, and say nothing of any real agent."
-COMMAND_LABELS = {"resume": "Finish it with", "settle": "To settle it", "repeat": "Repeat it with"}
+COMMAND_LABELS = {
+    "resume": "Finish it with",
+    "confirm": "To confirm it",
+    "settle": "To settle it",
+    "repeat": "Repeat it with",
+}
+PRUNED = "Pruned whole"
+# A lever that adds one of these has it in every request, so that it was always used is no news.
+_ALWAYS_SENT = ("effort", "system prompt", "instructions file")
 _CLAIMS = {
     "better": "{candidate} did better than {baseline}",
     "worse": "{candidate} did worse than {baseline}",
@@ -23,7 +31,7 @@ _CLAIMS = {
 class Banner(NamedTuple):
     """What a reader must know before any figure."""
 
-    kind: Literal["simulated", "regraded", "confounded", "incomplete"]
+    kind: Literal["simulated", "regraded", "reused", "confounded", "incomplete"]
     text: str
     resume: str | None = None
     price: str | None = None  # of that command
@@ -56,6 +64,8 @@ def banners(result: Result) -> list[Banner]:
     found = [Banner("simulated", SIMULATED)] if result.simulated else []
     if result.regraded_from:
         found.append(Banner("regraded", _after_the_fact(result)))
+    if result.reuse and result.reuse.trials:
+        found.append(Banner("reused", sentences(*reuse.account(result.reuse))))
     if bundled := confounds(result):
         found.append(Banner("confounded", sentences(*bundled, "The result is at most suggestive")))
     if not result.complete:
@@ -72,6 +82,9 @@ def sweep_banners(sweep: SweepResult) -> list[Banner]:
     if sweep.confounded:
         advice = "Do not rank one experiment against another; each one's own verdict is unaffected"
         found.append(Banner("confounded", sentences(*sweep.confounds, advice)))
+    if any(reuse.reused_trials(job.result) for job in sweep.jobs):
+        shared = "The rows so marked took baseline trials from an earlier run; those that share them err together"
+        found.append(Banner("reused", sentences(shared, reuse.RISK)))
     for job in sweep.jobs:
         if job.result.regraded_from:
             found.append(Banner("regraded", f"{job_name(job.overrides, job.result)}: {_after_the_fact(job.result)}"))
@@ -90,6 +103,30 @@ def price(result: Result, command: str) -> str | None:
     trials = "at most " * found.at_most + counted(found.trials, "more trial" if command == "resume" else "trial")
     usd = f", for about {formats.money(found.usd)}{' of simulated spend' * result.simulated}" if found.usd else ""
     return f"That is {trials}{usd}."
+
+
+def next_runs(result: Result) -> list[tuple[str, str, str | None]]:
+    """The label, command and price of each run that a reader should think of next, the most pressing first."""
+    labels = {kind: COMMAND_LABELS[kind] for kind in ("confirm", "settle")}
+    if result.parts:
+        labels["settle"] = f"To settle more of the {result.traits.noun}s"
+    if reuse.reused_trials(result):
+        labels["repeat"] = "Repeat it without reuse"
+    commands = result.commands
+    return [(label, commands[kind], price(result, kind)) for kind, label in labels.items() if kind in commands]
+
+
+def repeat(result: Result) -> tuple[str, str, str | None] | None:
+    """Likewise for the record, unless it is among the next runs."""
+    if "repeat" not in result.commands or reuse.reused_trials(result):
+        return None
+    return COMMAND_LABELS["repeat"], result.commands["repeat"], price(result, "repeat")
+
+
+def preface(result: Result) -> list[Note]:
+    """What was asked where that is not the usual, and a wish to reuse trials that came to nothing."""
+    unmet = result.reuse and not result.reuse.trials and Note("Reuse", sentences(*reuse.account(result.reuse)))
+    return [note for note in (question(result), unmet) if note]
 
 
 def question(result: Result) -> Note | None:
@@ -112,14 +149,18 @@ def flags(result: Result) -> list[str]:
 
 def size(result: Result) -> str:
     """What was run, and what it cost."""
-    parts = [counted(sum(arm.trials for arm in result.arms), "regraded trial" if result.regraded_from else "trial")]
+    reused = reuse.reused_trials(result)
+    own = counted(
+        sum(arm.trials for arm in result.arms) - reused, "regraded trial" if result.regraded_from else "trial"
+    )
+    parts = [own + f" and {reused:,} reused" * bool(reused)]
     if cases := max([len(result.cases), *(len(comparison.cases) for comparison in result.comparisons)]):
         parts.append(counted(cases, "case"))
     if errors := sum(arm.errors for arm in result.arms):
         parts.append(f"{errors:,} not scored")
     if result.spent_usd is not None:
         kind = "simulated spend" if result.simulated else "spent (estimated)" if result.cost_estimated else "spent"
-        parts.append(f"{formats.money(result.spent_usd)} {kind}")
+        parts.append(f"{formats.money(result.spent_usd)} {kind}{' on the new ones' * bool(reused)}")
     return " · ".join(parts)
 
 
@@ -166,7 +207,7 @@ def headline(result: Result, comparison: Comparison) -> str:
     if primary.relative is not None and not metric.is_absolute:
         relative = f", or {formats.relative(metric, primary.relative)}"
         if primary.relative_ci:
-            relative += f" ({' to '.join(formats.relative(metric, end) for end in primary.relative_ci)})"
+            relative += f" ({formats.relative_range(metric, primary.relative_ci)})"
     return f"{scope}, {levels}: a difference of {difference} ({_interval(comparison, metric, primary.ci)}){relative}."
 
 
@@ -217,7 +258,7 @@ def cost_per_pass(result: Result, comparison: Comparison) -> Note | None:
 
 
 def activation(result: Result, arm: ArmSummary) -> Note | None:
-    if arm.activation_rate is None:
+    if arm.activation_rate is None or (arm.activation_rate == 1 and result.traits.noun in _ALWAYS_SENT):
         return None
     used = "skill fired" if result.traits.noun == "skill" else f"{result.traits.noun} was used"
     parts = [f"The {used} in {formats.percent(arm.activation_rate)} of {arm.name} trials"]
@@ -232,8 +273,11 @@ def request_size(comparison: Comparison) -> Note | None:
     counted_tokens, estimate = comparison.added_tokens, comparison.added_tokens_estimate
     if not (tokens := counted_tokens or estimate):
         return None
-    amount = f"{'' if counted_tokens else 'about '}{abs(tokens):,} tokens {'more' if tokens > 0 else 'fewer'}"
-    return Note("Every request", f"{comparison.candidate} sends {amount}, before the agent does anything.")
+    amount = f"{'' if counted_tokens else 'about '}{counted(abs(tokens), 'token')} {'more' if tokens > 0 else 'fewer'}"
+    return Note(
+        "Every request",
+        f"{comparison.candidate} sends {amount} than {comparison.baseline}, before the agent does anything.",
+    )
 
 
 def failing_tests(arm: ArmSummary) -> Note | None:
@@ -244,9 +288,10 @@ def failing_tests(arm: ArmSummary) -> Note | None:
     return Note(f"Tests in {arm.name}", sentences(listed(told, separator="; "))) if told else None
 
 
-def per_protocol(comparison: Comparison) -> Note | None:
+def per_protocol(result: Result, comparison: Comparison) -> Note | None:
+    """Where every trial used the lever, it would only repeat the headline."""
     figure, metric = comparison.per_protocol, comparison.metric
-    if figure is None:
+    if figure is None or arm_of(result, comparison.candidate).activation_rate == 1:
         return None
     text = "There is no figure"
     if figure.effect is not None:
@@ -275,7 +320,7 @@ def notes(result: Result, comparison: Comparison, *, with_tests: bool = True) ->
         *(failing_tests(arm_of(result, name)) for name in (comparison.baseline, comparison.candidate) if with_tests),
         activation(result, arm_of(result, comparison.baseline)),
         activation(result, arm_of(result, comparison.candidate)),
-        per_protocol(comparison),
+        per_protocol(result, comparison),
         None if lead(comparison) else judge(comparison),
     ]
     return [note for note in found if note]

@@ -3,6 +3,7 @@
 from typing import NamedTuple, get_args
 
 from reports import formats
+from reports.reuse import reused_trials
 from scorers.calls import ToolKind
 from scorers.metrics import COST, PASSED, SCORE, SECONDS, VALUE
 from scorers.result import ArmSummary, Result
@@ -52,13 +53,14 @@ def _tally(counts: dict[str, int]) -> str:
     return ", ".join(f"{total:,} {kind}" for kind, total in counts.items() if total)
 
 
-def _totals(arm: ArmSummary) -> dict[str, str]:
+def _totals(arm: ArmSummary, reused: int) -> dict[str, str]:
     repeats = {
         f"At least one of {arm.pass_k} tries passes": formats.estimate(PASSED, arm.pass_at_k),
         f"All {arm.pass_k} tries pass": formats.estimate(PASSED, arm.pass_hat_k),
     }
     return {
         "Trials scored": f"{arm.trials:,}",
+        "Of those, reused from an earlier run": f"{reused:,}" if reused else "",
         "Not scored: the service or harness failed": f"{arm.errors:,}" if arm.errors else "",
         "How they ended": _tally(arm.statuses),
         "Outcomes": _tally(arm.outcomes),
@@ -74,7 +76,7 @@ def _totals(arm: ArmSummary) -> dict[str, str]:
 
 
 def totals(result: Result) -> list[Setting]:
-    return _rows([_totals(arm) for arm in result.arms])
+    return _rows([_totals(arm, 0 if place else reused_trials(result)) for place, arm in enumerate(result.arms)])
 
 
 def behaviour(result: Result) -> list[Setting]:

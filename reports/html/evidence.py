@@ -60,7 +60,7 @@ class Evidence:
 
     def __init__(self, trials: Sequence[Trial], folder: Path) -> None:
         self._folders = [os.fspath(folder / trial.folder) if trial.folder else "" for trial in trials]
-        self._rounds = [trial.trial for trial in trials]
+        self._rounds = [abs(trial.trial) for trial in trials]  # those of reused trials count down from 0
         self._sizes = [_file_sizes(path) for path in self._folders]
         self._numbers: dict[bytes, int] = {}
         self._size_in_words = cache(formats.file_size)

@@ -6,10 +6,10 @@ from pathlib import Path
 import msgspec
 
 from reports import formats, judging, ranking
-from reports.html import arms, charts, graders
+from reports.html import arms, charts, graders, screening
 from reports.html.evidence import CHECK_LOGS, Evidence
 from reports.html.page import colour, script_json, write_page
-from reports.html.records import records
+from reports.html.records import columns, records
 from scorers.layout import (
     ANSWER_FILE,
     DIFF_FILE,
@@ -36,37 +36,51 @@ _VIEWS = {
 
 def write_experiment(result: Result, trials: Sequence[Trial], folder: Path) -> None:
     """Writes `folder/report.html`, with excerpts of the files in each trial's own folder."""
-    colours = {arm.name: colour(position) for position, arm in enumerate(result.arms)}
+    colours = {name: colour(position) for position, name in enumerate(columns(result))}
     evidence = Evidence(trials, folder)
     data = {
         "arms": [{"name": formats.one_line(name), "colour": shade} for name, shade in colours.items()],
-        "judged": any(map(judging.decides, result.comparisons)),
         "views": _VIEWS,
         "viewOrder": sorted(_VIEWS, key=lambda view: view == "Diff" and not evidence.any_has(DIFF_FILE)),
         "unprintable": formats.UNPRINTABLE.pattern,
         "effects": charts.effects(result, colours),
-        "rounds": charts.rounds(result, colours),
-        "money": charts.value_for_money(result, colours),
         **records(result, trials, evidence),
     }
+    sections: Mapping[str, object]
+    if result.screening:
+        template, sections = "screening.html", {"rows": screening.rows(result)}
+    else:
+        template, sections = "experiment.html", _sections_on_arms(result)
+        data |= {
+            "judged": any(map(judging.decides, result.comparisons)),
+            "rounds": charts.rounds(result, colours),
+            "money": charts.value_for_money(result, colours),
+            "spread": bool(data["metrics"]),
+        }
     encoded = script_json(data)
     write_page(
-        "experiment.html",
+        template,
         folder / REPORT_FILE,
         result=result,
         colours=colours,
-        standings=ranking.standings(result),
         data=data,
         encoded=encoded,
-        settings=arms.settings(result),
-        totals=arms.totals(result),
-        graders=graders.rows(result),
-        failing_tests=arms.failing_tests(result),
-        behaviour=arms.behaviour(result),
         manifest=list(_flattened(result.manifest.to_dict())),
         evidence=evidence,
         room=_ROOM_FOR_DATA - len(encoded.encode()),
+        **sections,
     )
+
+
+def _sections_on_arms(result: Result) -> Mapping[str, object]:
+    return {
+        "standings": ranking.standings(result),
+        "settings": arms.settings(result),
+        "totals": arms.totals(result),
+        "graders": graders.rows(result),
+        "failing_tests": arms.failing_tests(result),
+        "behaviour": arms.behaviour(result),
+    }
 
 
 def _flattened(entries: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -51,9 +51,10 @@ def _tool_calls(trial: Trial) -> str | None:
     return f"{calls}; it {'ran' if trial.ran_tests else 'did not run'} the tests"
 
 
-def texts(trial: Trial, *, with_answer: bool) -> dict[str, str]:
+def texts(trial: Trial, *, with_answer: bool, with_lever: bool) -> dict[str, str]:
     """By label. A function's answer is short and belongs here; an agent's has a view of its own."""
     used = None if trial.activated is None else "was used" if trial.activated else "was not used"
+    used = used if with_lever else None
     found = {
         "Answer": None if not with_answer else "(empty)" if trial.answer == "" else trial.answer,
         "Detail": trial.detail,

@@ -10,7 +10,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from reports import formats, judging, tables, wording
+from reports import formats, judging, screening, tables, wording
 from scorers.layout import REPORT_FILE
 from scorers.wording import counted
 
@@ -57,6 +57,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(formats=formats, judging=judging, tables=tables, wording=wording, counted=counted)
+    environment.globals.update(screening=screening)
     environment.globals.update(static=_static, plotly_js=_plotly_js, script_json=script_json, report_href=report_href)
     return environment
 

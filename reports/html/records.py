@@ -6,12 +6,13 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from reports import formats, judging
+from reports import formats, judging, screening
 from reports.html import budget, facts, graders
 from reports.html.evidence import Evidence
+from reports.html.page import report_href
 from scorers.layout import ANSWER_FILE
 from scorers.metrics import METRICS, PASSED, Metric
-from scorers.result import CaseSummary, Result
+from scorers.result import CaseSummary, MetricEffect, Result
 from scorers.trial import Trial
 
 # Prompts, trials' details and the judge's reasons share this many bytes of the page.
@@ -50,14 +51,23 @@ class _Trial(Struct, kw_only=True, omit_defaults=True):
     grades: list[graders.Grade] = []
     fired: bool = False
     href: str | None = None
+    source: tuple[str, str] | None = None  # of a reused one: the experiment that ran it, and its report's address
+    subset: str | None = None  # in a screening, a 1 or a 0 for each part
+    used: list[int] | None = None  # the positions of the parts
+
+
+def columns(result: Result) -> list[str]:
+    """A screening has too many arms to show, so the page sorts its trials by one part at a time."""
+    return ["off", "on"] if result.screening else [arm.name for arm in result.arms]
 
 
 def records(result: Result, trials: Sequence[Trial], evidence: Evidence) -> dict[str, object]:
     """Cases come with the regressions first; trials keep their order."""
-    arms = {arm.name: position for position, arm in enumerate(result.arms)}
-    primary = next((comparison.primary for comparison in result.comparisons), PASSED.name)
+    arms = {name: position for position, name in enumerate(columns(result))}
+    parts = {part.name: position for position, part in enumerate(result.parts)}
+    primary = next((effect.metric.name for effect in _effects(result) if not effect.secondary), PASSED.name)
     calls_code = result.traits.calls_code
-    texts = [facts.texts(trial, with_answer=calls_code) for trial in trials]
+    texts = [facts.texts(trial, with_answer=calls_code, with_lever=not parts) for trial in trials]
     answers = [
         None if calls_code or evidence.has(position, ANSWER_FILE) else trial.answer
         for position, trial in enumerate(trials)
@@ -85,11 +95,14 @@ def records(result: Result, trials: Sequence[Trial], evidence: Evidence) -> dict
         ],
         "graders": [{"name": formats.one_line(name), "rate": metric.is_rate} for name, metric in graded.items()],
         "reasons": reasons,
+        "parts": [
+            {"name": formats.one_line(part.name), "gain": _gain(screening.primary(part))} for part in result.parts
+        ],
         "cases": list(cases.values()),
         "trials": [
             _Trial(
                 case=positions[trial.case_id],
-                arm=arms[trial.arm],
+                arm=0 if parts else arms[trial.arm],
                 round=trial.trial,
                 status=trial.status,
                 mark=facts.mark(trial, deciding),
@@ -100,6 +113,9 @@ def records(result: Result, trials: Sequence[Trial], evidence: Evidence) -> dict
                 grades=grades[position],
                 fired=bool(trial.activated),
                 href=quote(trial.folder) if trial.folder else None,
+                source=(source, report_href("../", source)) if (source := trial.reused_from) else None,
+                subset=trial.arm if parts else None,
+                used=None if trial.parts_used is None else [parts[name] for name in trial.parts_used if name in parts],
             )
             for position, trial in enumerate(trials)
         ],
@@ -115,6 +131,15 @@ def records(result: Result, trials: Sequence[Trial], evidence: Evidence) -> dict
             if each.asked and each.case_id in positions
         ],
     }
+
+
+def _effects(result: Result) -> list[MetricEffect]:
+    compared = [*(one.metrics for one in result.comparisons), *(part.metrics for part in result.parts)]
+    return [effect for metrics in compared for effect in metrics.values()]
+
+
+def _gain(effect: MetricEffect) -> float:
+    return effect.metric.sign * (effect.effect or 0)
 
 
 def _case_texts(case: CaseSummary) -> dict[str, str]:
@@ -135,7 +160,7 @@ def _clipper(result: Result, trial_texts: Iterable[str]) -> _Clip:
 
 def _metrics(result: Result, trials: Sequence[Trial], primary: str) -> list[Metric]:
     """Those that some trial has. Of the yes-or-no graders only the primary one is, as a suite may have hundreds."""
-    known = METRICS | {name: each.metric for one in result.comparisons for name, each in one.metrics.items()}
+    known = METRICS | {effect.metric.name: effect.metric for effect in _effects(result)}
     left_out = {grader.metric.name for grader in result.graders if grader.metric.is_rate} - {primary}
     return [
         metric
@@ -147,10 +172,11 @@ def _metrics(result: Result, trials: Sequence[Trial], primary: str) -> list[Metr
 def _cases(result: Result, trials: Sequence[Trial], arms: dict[str, int], clip: _Clip) -> dict[str, _Case]:
     summaries = {case.id: case for case in result.cases}
     compared = (effect.case_id for comparison in result.comparisons for effect in comparison.cases)
+    unwanted = "skill should not fire" if result.traits.noun == "skill" else f"{result.traits.noun} should not be used"
     cases = {}
     for case_id in dict.fromkeys([*summaries, *compared, *(trial.case_id for trial in trials)]):
         case = summaries.get(case_id) or CaseSummary(id=case_id)
-        tags = {"adversarial": case.adversarial, "skill should not fire": case.should_activate is False}
+        tags = {"adversarial": case.adversarial, unwanted: case.should_activate is False}
         cases[case_id] = _Case(
             id=formats.one_line(case_id),
             texts={label: clip(text) for label, text in _case_texts(case).items()},

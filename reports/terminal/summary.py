@@ -7,11 +7,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from reports import formats, ranking, tables, wording
+from reports import formats, ranking, screening, tables, wording
 from reports.terminal.console import plain_console
 from scorers.result import Comparison, Result, SweepResult
 from scorers.wording import counted
 
+_ROOM_FOR_INTERVALS = 120  # columns
 _DECISION_COLOURS = {"KEEP": "green", "REVERT": "red", "REVIEW": "yellow"}
 
 
@@ -30,11 +31,11 @@ def _banners(console: Console, banners: Iterable[wording.Banner]) -> None:
     for banner in banners:
         _line(console, f"{banner.kind.upper()}:", banner.text, "bold yellow")
         if banner.resume:
-            _command(console, "resume", banner.resume, banner.price)
+            _command(console, wording.COMMAND_LABELS["resume"], banner.resume, banner.price)
 
 
-def _command(console: Console, kind: str, command: str, price: str | None) -> None:
-    _verbatim(console, wording.COMMAND_LABELS[kind], command)
+def _command(console: Console, label: str, command: str, price: str | None) -> None:
+    _verbatim(console, label, command)
     if price:
         _line(console, "", price)
 
@@ -49,7 +50,20 @@ def _ranking(console: Console, subject: Result | SweepResult) -> None:
             _line(console, "  -", caveat, "dim")
 
 
-def _table(console: Console, table: tables.Table) -> None:
+def _screening(console: Console, result: Result) -> None:
+    console.print()
+    _line(console, screening.headline(result) + ".", "")
+    for note in screening.answer(result):
+        _line(console, f"  {note.label}:", note.text)
+    _table(console, tables.part_table(result), stacked=console.width < _ROOM_FOR_INTERVALS)
+    for remark in screening.blind_spots(result):
+        _line(console, "  -", remark, "dim")
+    _line(console, "", screening.scope(result))
+    _line(console, "", screening.warning(result))
+
+
+def _table(console: Console, table: tables.Table, *, stacked: bool = False) -> None:
+    """`stacked` puts each interval below its figure."""
     if not table.rows:
         return
     drawn = Table(box=box.SIMPLE_HEAD, border_style="dim", collapse_padding=True, pad_edge=False)
@@ -57,7 +71,10 @@ def _table(console: Console, table: tables.Table) -> None:
         figures = column >= table.first_figure
         drawn.add_column(Text(formats.one_line(title)), justify="right" if figures else "left", overflow="fold")
     for row in table.rows:
-        drawn.add_row(*(Text(formats.one_line(cell)) for cell in row))
+        cells = list(map(formats.one_line, row))
+        if stacked:
+            cells[table.first_figure :] = (cell.replace(" (", "\n(") for cell in cells[table.first_figure :])
+        drawn.add_row(*map(Text, cells))
     console.print(drawn)
 
 
@@ -85,16 +102,20 @@ def print_result(result: Result, *, stderr: bool = False) -> None:
     console.print()
     _line(console, formats.one_line(result.name), f"· {result.id} · {wording.size(result)}")
     _banners(console, wording.banners(result))
-    if goal := wording.question(result):
-        _line(console, f"{goal.label}:", goal.text)
+    for note in wording.preface(result):
+        _line(console, f"{note.label}:", note.text)
     _ranking(console, result)
+    if result.screening:
+        _screening(console, result)
     for comparison in tables.in_order(result):
         _comparison(console, result, comparison)
     console.print()
     for caution in result.cautions:
         _line(console, "Caution:", caution, "bold yellow")
-    if "settle" in result.commands:
-        _command(console, "settle", result.commands["settle"], wording.price(result, "settle"))
+    if result.screening and result.screening.pruned:
+        _verbatim(console, wording.PRUNED, result.screening.pruned)
+    for run in wording.next_runs(result):
+        _command(console, *run)
     _verbatim(console, "Report", result.report)
 
 

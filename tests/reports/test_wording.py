@@ -1,4 +1,7 @@
+import pytest
+
 from reports import wording
+from scorers.design import Traits
 from scorers.result import Estimate, Triggers
 from scorers.trial import Trial
 from tests.reports.samples import agent_trials, function_experiment, result_of, sweep_of
@@ -66,3 +69,16 @@ def test_activation_includes_the_trigger_checks():
         "The skill fired in 90% of careful trials. Where it should fire, it did in 90% (70% to 98%). "
         "Where it should not, it did in 0%."
     )
+
+
+@pytest.mark.parametrize(
+    ("noun", "always", "labels"),
+    [("effort", True, set()), ("MCP server", True, {"Activation"}), ("effort", False, {"Activation", "Per protocol"})],
+)
+def test_use_is_reported_only_where_it_could_have_been_otherwise(noun, always, labels):
+    trials = agent_trials(**{"activated": True} if always else {})
+    result = result_of(trials, traits=Traits(noun=noun))
+    assert {note.label for note in wording.notes(result, result.comparisons[0])} & {
+        "Activation",
+        "Per protocol",
+    } == labels

@@ -21,6 +21,11 @@ function element(tag, attributes, ...children) {
   return fill(made, children);
 }
 
+function goTo(id) {
+  byId(id).scrollIntoView();
+  byId(id).focus({ preventScroll: true });
+}
+
 const tag = (text, tone = "") => element("span", { class: `tag ${tone}` }, text);
 const armLabel = (arm) => element("span", { class: `arm colour-${arm.colour}` }, arm.name);
 const linkButton = (text, onclick) => element("button", { type: "button", class: "link", onclick }, text);

@@ -1,7 +1,7 @@
 // The parts of trials' files that the page holds, and how a log is shown.
 
 const notice = (...content) => element("p", { class: "notice" }, content);
-const sideName = (trial) => `${arms[trial.arm].name}, trial ${trial.round}`;
+const sideName = (trial) => `${arms[trial.arm].name}, trial ${numberOf(trial)}`;
 
 /** Undefined where the trial has no such file; marked as cut where the page had no room for all of it. */
 function excerptOf(trial, name) {

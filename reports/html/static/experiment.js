@@ -1,6 +1,8 @@
 // Starts each view that this experiment's page has.
 
 document.body.style.setProperty("--columns", arms.length + 1);
+if (byId("part")) startParts();
+else sortIntoCells();
 if (byId("cases")) startGrid();
 if (byId("trials")) startTrials();
 if (byId("graders")) startGraders();

@@ -36,7 +36,7 @@ function reasonColumn(position, arm) {
   const item = ({ trial, ...grade }) =>
     gradeItem(
       grade,
-      linkButton(`${cases[trial.case].id}, trial ${trial.round}`, () => openCase(trial.case, arm, [trial])),
+      linkButton(`${cases[trial.case].id}, trial ${numberOf(trial)}`, () => openCase(trial.case, arm, [trial])),
     );
   const list = element("ul", { class: "grades" });
   const more = element("button", { type: "button", onclick: () => extend(FIRST_REASONS * 10) });

@@ -2,12 +2,15 @@
 
 const MOST_MARKS = 60;
 
-/** How many of the trials have each value of `key`, most common first. */
-function tally(found, key) {
+/** How many of the trials have each value of `key`, in the order in which those first appear. */
+function countsOf(found, key) {
   const totals = new Map();
   for (const value of found.map(key)) if (value) totals.set(value, (totals.get(value) ?? 0) + 1);
-  return [...totals].sort((a, b) => b[1] - a[1]);
+  return [...totals];
 }
+
+/** Likewise, most common first. */
+const tally = (found, key) => countsOf(found, key).sort((a, b) => b[1] - a[1]);
 
 const inWords = (totals) => totals.map(([name, total]) => `${total} ${name}`).join(", ");
 
@@ -15,18 +18,21 @@ function gridCell(position, cell, arm) {
   if (!cell.trials.length) return element("td", {}, element("span", { class: "cell faint" }, "no trials"));
   const order = Object.keys(MARK_NAMES);
   const sorted = cell.trials.toSorted((a, b) => order.indexOf(a.mark) - order.indexOf(b.mark));
-  const outcomes = inWords(tally(sorted, (trial) => MARK_NAMES[trial.mark]));
+  const outcomes = inWords(countsOf(sorted, (trial) => MARK_NAMES[trial.mark]));
   const answers = tally(cell.trials, (trial) => trial.texts?.Answer);
-  const endings = inWords(tally(cell.trials, (trial) => STATUS_NAMES[trial.status]));
+  const endings = inWords([
+    ...tally(cell.trials, (trial) => STATUS_NAMES[trial.status]),
+    ...tally(cell.trials, (trial) => trial.source && "reused"),
+  ]);
   const change = cell.change && tag(cell.change, cell.gain > 0 ? "good" : "bad");
   if (change && cell.ci) change.title = `Interval: ${cell.ci}`;
   const marks =
     sorted.length > MOST_MARKS
-      ? element("small", {}, outcomes)
+      ? !data.parts.length && element("small", {}, outcomes)
       : element(
           "span",
           { class: "marks", role: "img", "aria-label": outcomes, title: outcomes },
-          sorted.map((trial) => markOf(trial.mark)),
+          sorted.map((trial) => markOf(trial.mark, trial.source)),
         );
   const said =
     answers.length > 0 &&
@@ -44,7 +50,7 @@ function gridCell(position, cell, arm) {
     said && answers.length === 1
       ? [said, marks]
       : [
-          [element("b", {}, cell.level ?? "–"), change],
+          [element("b", {}, data.parts.length ? outcomes : (cell.level ?? "–")), change],
           [marks, said],
         ];
   const button = element(
@@ -86,6 +92,7 @@ function startGrid() {
   fill(
     byId("mark-key"),
     legend.map(([mark, name]) => element("span", {}, markOf(mark), name)),
+    trials.some((trial) => trial.source) && element("span", {}, markOf("scored", true), "paler: reused"),
   );
   const show = pagedRows(byId("case-rows"), 15, "case", caseRow);
   const filter = byId("case-filter");

@@ -23,16 +23,26 @@ const STATUS_NAMES = {
 const { arms, cases, trials, metrics } = data;
 const primaryColumn = metrics.findIndex((metric) => metric.key === data.primary);
 
-for (const each of cases) for (const cell of each.cells) cell.trials = [];
 readJson("files").forEach((files, position) => Object.assign(trials[position], { files, position }));
 readJson("submissions").forEach((submission, position) => Object.assign(trials[position], { submission }));
-for (const trial of trials.toSorted((a, b) => a.round - b.round)) cases[trial.case].cells[trial.arm].trials.push(trial);
+
+// A reused trial has no round in this run. It is numbered R1, R2 and so on, after the fresh ones.
+const ordinal = ({ round }) => (round > 0 ? round : 1 - round);
+const numberOf = (trial) => `${trial.source ? "R" : ""}${ordinal(trial)}`;
+
+function sortIntoCells() {
+  for (const each of cases) for (const cell of each.cells) cell.trials = [];
+  const inOrder = trials.toSorted((a, b) => Boolean(a.source) - Boolean(b.source) || ordinal(a) - ordinal(b));
+  for (const trial of inOrder) cases[trial.case].cells[trial.arm].trials.push(trial);
+}
 
 const succeeded = (trial) => ["pass", "held", "triggered"].includes(trial.mark);
 const fellShort = (trial) => !succeeded(trial) && !["scored", "broke", "error"].includes(trial.mark);
-const markOf = (mark) => element("i", { class: `mark is-${mark}` });
+const markOf = (mark, reused) => element("i", { class: `mark is-${mark}${reused ? " old" : ""}` });
 const describe = (trial) =>
-  [`Trial ${trial.round}`, MARK_NAMES[trial.mark], STATUS_NAMES[trial.status]].filter(Boolean).join(", ");
+  [`Trial ${numberOf(trial)}`, trial.source && "reused", MARK_NAMES[trial.mark], STATUS_NAMES[trial.status]]
+    .filter(Boolean)
+    .join(", ");
 const textList = (texts = {}) =>
   Object.entries(texts).map(([label, text]) => [element("dt", {}, label), element("dd", {}, text)]);
 

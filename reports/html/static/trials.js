@@ -32,12 +32,14 @@ function trialFacts(trial) {
       element("dd", { class: metric.rate && (trial.values[column] ? "is-pass" : "is-fail") }, text),
     );
   };
+  const { source } = trial;
   const status = STATUS_NAMES[trial.status];
-  const outcome = element("b", {}, `Trial ${trial.round}: ${MARK_NAMES[trial.mark]}`);
+  const outcome = element("b", {}, `Trial ${numberOf(trial)}: ${MARK_NAMES[trial.mark]}`);
   return [
     element("p", { class: "outcome" }, markOf(trial.mark), outcome, status && tag(status, "caution")),
+    source && element("p", { class: "aside source" }, "Reused from ", element("a", { href: source[1] }, source[0])),
     element("dl", { class: "facts" }, metrics.map(fact)),
-    element("dl", { class: "texts" }, textList(trial.texts)),
+    element("dl", { class: "texts" }, textList({ ...trial.texts, ...partTexts(trial) })),
     gradeList(trial),
   ];
 }
@@ -62,7 +64,7 @@ function drawSide(side) {
   }
   function showArm() {
     const items = inCell().map((trial) => ({
-      text: trial.round,
+      text: numberOf(trial),
       value: trial,
       class: `is-${trial.mark}`,
       title: describe(trial),
@@ -123,8 +125,7 @@ function showCase(position, candidate, chosen = []) {
 
 function openCase(position, arm, chosen) {
   showCase(position, arm || shown.arms[1] || 1, chosen);
-  byId("trials").scrollIntoView();
-  byId("trials").focus({ preventScroll: true });
+  goTo("trials");
 }
 
 function startTrials() {
