@@ -13,9 +13,9 @@ from pipelines.plan import Plan
 from pipelines.results.likeness import Like, Row, like_trials
 from pipelines.results.usual_price import usual_price
 from pipelines.store import Store
-from reports.formats import duration
+from reports.formats import duration, one_line
 from scorers.design import MAX_TRIALS
-from scorers.wording import counted, listed, money
+from scorers.wording import counted, money
 
 # (dollars, seconds) for each trial, where the history has nothing like it and the model has no list price.
 ASSUMED_AGENT, ASSUMED_INSTANT = (0.5, 180.0), (0.0, 0.5)
@@ -69,6 +69,8 @@ class Forecast:
         prices = [money(price.each) for price in self.usd]
         if len(set(prices)) == 1:
             return f"{prices[0]} a trial"
+        if self.plan.parts:
+            return f"{money(fmean(price.each for price in self.usd))} a trial"
         return " and ".join(f"{usd} a trial for {arm.name}" for usd, arm in zip(prices, self.plan.arms, strict=True))
 
     def lines(self) -> list[str]:
@@ -90,7 +92,8 @@ class Forecast:
             "plus set-up and checks",
         ]
         if plan.parts:
-            lines[0] = f"Parts: {listed(plan.parts.names)}"
+            names = ", ".join(f"“{one_line(name)}”" for name in plan.parts.names)
+            lines[0] = f"Parts: {counted(len(plan.parts.each), plan.traits.noun)} of {plan.parts.source}: {names}"
         if not plan.duties:
             lines[2] = "Cost: none, as no agent runs"
         if spec.budget_usd and spec.budget_usd < self.cost(self.trials):

@@ -48,8 +48,16 @@ def prospect_lines(design: Design, effect: float, outlook: Forecast, found: Pros
     yield from (_of_a_saving if design.seeks_saving else _of_a_gain)(design, effect, outlook, found)
     if found.budget:
         yield _of_the_budget(design, outlook, found.budget)
+    if design.parts:
+        yield from _of_a_screening(design)
     if design.traits.calls_code:
         yield "This holds for code whose results vary. If every repeat agrees, only more cases add power."
+
+
+def _of_a_screening(design: Design) -> Iterator[str]:
+    yield f"The power is for each part, corrected for there being {len(design.parts)}. Confirming a pruning costs more."
+    if design.stop == "early":
+        yield "stop=fixed is the better choice: a screening waits for its slowest part, so it seldom gains by stopping."
 
 
 def _spend(design: Design, outlook: Forecast, found: Power) -> str:
@@ -58,8 +66,12 @@ def _spend(design: Design, outlook: Forecast, found: Power) -> str:
     return f"{trials}{cost}, {duration(outlook.time(found.trials))}"
 
 
+def gain_of(design: Design, effect: float) -> str:
+    return f"{'part worth' if design.parts else 'gain of'} {size(design.metric, effect)}"
+
+
 def _of_a_gain(design: Design, effect: float, outlook: Forecast, found: Prospects) -> Iterator[str]:
-    gain = f"A {'part worth' if design.parts else 'gain of'} {size(design.metric, effect)}"
+    gain = f"A {gain_of(design, effect)}"
     if one := found.detectable:
         yield f"Smallest detectable effect: {size(design.metric, one.effect)} ({one.better:.0%} power)."
     else:
@@ -80,7 +92,8 @@ def _of_a_gain(design: Design, effect: float, outlook: Forecast, found: Prospect
             f"Both are {one.kept:.0%} likely at k={one.k}: {_spend(design, outlook, one)}."
         )
     one = found.no_effect
-    yield f"With no real effect, the chance of `equivalent` is {one.equivalent:.0%}: {_spend(design, outlook, one)}."
+    idle = "For a part that does nothing" if design.parts else "With no real effect"
+    yield f"{idle}, the chance of `equivalent` is {one.equivalent:.0%}: {_spend(design, outlook, one)}."
 
 
 def _of_a_saving(design: Design, effect: float, outlook: Forecast, found: Prospects) -> Iterator[str]:
@@ -110,4 +123,4 @@ def _of_the_budget(design: Design, outlook: Forecast, budget: Affordable) -> str
         return f"{usd} covers k={budget.k}, which is unlikely to {aim}."
     if design.seeks_saving:
         return f"{usd} covers k={budget.k}, which can show a margin of {size(design.metric, one.margin)}."
-    return f"{usd} covers k={budget.k}, which can detect a gain of {size(design.metric, one.effect)}."
+    return f"{usd} covers k={budget.k}, which can detect a {gain_of(design, one.effect)}."

@@ -9,6 +9,7 @@ from prefect.context import FlowRunContext
 from prefect.exceptions import PrefectException
 from prefect.states import Cancelled, Completed, Failed
 
+from reports import screening
 from scorers.result import Result
 
 SERVER_FAILURES = (httpx.HTTPError, PrefectException)
@@ -55,4 +56,6 @@ def final_state(result: Result) -> State[None]:
         return Cancelled(message=f"Resume with: {result.commands['resume']}")
     if not result.complete:
         return Failed(message=f"Incomplete: {result.stopped}")
+    if result.screening:
+        return Completed(message=screening.headline(result))
     return Completed(message="; ".join(f"{pair.candidate}: {pair.verdict}" for pair in result.comparisons))

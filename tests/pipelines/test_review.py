@@ -2,8 +2,12 @@
 
 import json
 
+from pipelines.results.review.reuse import outlasts_drift
+from pipelines.server.flows import final_state
+from pipelines.store import Store
 from reports.markdown import LEDGER_HEADER
 from tests.lab import FIX, HAS_SKILL, write
+from tests.reports.screened import reused
 
 HELPS = f'{HAS_SKILL} && [ "$2" = helped ] && [ -z "$UNLUCKY" ] && {FIX}; true'
 
@@ -70,3 +74,51 @@ def test_a_rejected_idea_is_written_down_and_recognised(lab, monkeypatch):
     *_, one, two, three, _, notes = ledger.read_bytes().decode().split("\r\n")[:-1]
     assert first in one and "REVERT" in one and two.startswith("|") and three.startswith("|") and notes == "My notes."
     assert ledger.read_text().count(first) == 1
+
+
+def test_two_blocks_of_one_cli_are_one_lever_if_they_differ_in_one_key(offline_lab):
+    def faults(**keys):
+        block = {"kind": "claude", "name": "other", **keys}
+        offline_lab.spec(lever={"kind": "cli", "baseline": {"kind": "claude"}, "candidates": [block]})
+        return review(offline_lab, "leverlab.yaml")[1] & {"one lever", "equal budgets", "honest baseline"}
+
+    assert faults(args=["--verbose"]) == faults(env={"MODE": "terse"}) == set()
+    assert faults(args=["--verbose"], model="haiku") == {"one lever", "equal budgets"}
+    assert faults(kind="codex") == {"one lever"}
+    assert faults() == {"honest baseline"}
+
+
+def test_a_screening_is_planned_and_reviewed_and_only_leads_to_its_confirmation(lab):
+    write(lab.folder, {"notes.md": "## Harmful\nGive up.\n\n## Idle\nHello.\n", "EXPERIMENTS.md": LEDGER_HEADER})
+    lab.spec(f"grep -qs 'Give up' AGENTS.md || {FIX}", lever={"kind": "parts", "of": "notes.md"}, k=12)
+    assert "stop=fixed is the better choice" in lab.command("plan", "stop=early").out
+    assert review(lab, "leverlab.yaml")[1].isdisjoint({"one lever", "equal budgets", "honest baseline"})
+    result = lab.run("stop=fixed")
+    verdict, faults, step = review(lab)
+    assert (verdict, faults) == ("INSUFFICIENT", {"confirmed"}) and step.endswith(result["commands"]["confirm"])
+    assert final_state(Store(lab.out).find("last").result()).message.startswith("Of 2 sections, 1 harms")
+    assert "Harms: “Harmful”" in (lab.folder / "EXPERIMENTS.md").read_text()
+    file = lab.out / "experiments" / result["id"] / "result.json"
+    file.write_text(file.read_text().replace('"worse"', '"better"'))
+    assert review(lab)[1] == {"recorded"}
+
+
+def test_a_run_does_not_confirm_the_one_whose_trials_it_reused(lab):
+    lab.spec(HELPS, task=cases(8), k=1, stop="fixed")
+    first, second = lab.run(), lab.run("reuse=last")
+    assert second["reuse"]["trials"]
+    for result in (first, second):
+        assert "no like repeat. Not counted, for sharing baseline trials" in lab.command("review", result["id"]).out
+    _, faults, step = review(lab)
+    assert faults == {"not owed to reuse"} and "reuse=null" in step
+    lab.run()
+    assert review(lab, second["id"])[0] == "APPROVE"
+
+
+def test_a_gain_outlasts_only_a_drift_that_could_not_explain_it():
+    result, _ = reused()
+    comparison, drift = result.comparisons[0], result.reuse.metrics["passed"]
+    least = comparison.primary_effect.ci[0]
+    for ci, outlasts in [((-0.9, least - 0.01), True), ((-0.01, least + 0.01), False), (None, False)]:
+        drift.ci = ci
+        assert outlasts_drift(comparison, result.reuse) is outlasts

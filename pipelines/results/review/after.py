@@ -6,17 +6,18 @@ from statistics import fmean
 
 from pipelines.plan import Plan
 from pipelines.results import ledger
-from pipelines.results.description import resume_command
 from pipelines.results.publish import analysis_of
+from pipelines.results.review import reuse, soundness
 from pipelines.results.review.criteria import Criterion, Review, concluded
+from pipelines.results.review.screening import review_screening
 from pipelines.store import Experiment, Store
-from reports import formats, wording
+from reports import formats
 from scorers import Design
 from scorers.metrics import JUDGE
 from scorers.result import Analysis, Comparison, Result
 from scorers.trial import Trial
+from scorers.wording import counted
 
-MOST_UNANSWERED = 0.2
 AS_GOOD = ("better", "equivalent", "no_worse")
 
 
@@ -37,11 +38,17 @@ class Evidence:
     def of(self, arm: str) -> list[Trial]:
         return [trial for trial in self.trials if trial.arm == arm]
 
+    def agrees(self, other: Comparison) -> bool:
+        verdict = self.comparison.verdict
+        return other.verdict in (AS_GOOD if self.design.seeks_saving and verdict in AS_GOOD else (verdict,))
+
 
 def review_experiment(experiment: Experiment, store: Store) -> Review:
     """With several candidates, the review is of the one with the best claim."""
     stored, trials = experiment.result(), experiment.trials()
     plan, design, analysis = experiment.plan(), experiment.design(), analysis_of(experiment, trials)
+    if analysis.screening:
+        return review_screening(experiment, analysis)
     earlier, reviews = ledger.tried(store), []
     for number, comparison in enumerate(analysis.comparisons, start=1):
         repeats = earlier[ledger.idea(plan, plan.arms[number])] if plan else []
@@ -56,12 +63,12 @@ def review_experiment(experiment: Experiment, store: Store) -> Review:
 def review_candidate(evidence: Evidence) -> Review:
     checks = (
         *(few_missing, no_confound, no_new_wrong_answers, beyond_noise, no_guard, honest_baseline),
-        *(not_one_case, beyond_these_cases, primary_unchanged, not_a_lucky_run, recorded, really_run),
+        *(not_one_case, beyond_these_cases, primary_unchanged, not_a_lucky_run, not_by_drift, recorded, really_run),
     )
     after_the_fact = [scored_as_planned(evidence)] if evidence.experiment.regraded_from else []
     name, simulated = evidence.comparison.candidate, bool(evidence.plan and evidence.plan.simulated)
     subject = f"{name} in {evidence.experiment.id}"
-    criteria = [*after_the_fact, *(check(evidence) for check in checks)]
+    criteria = [*after_the_fact, *filter(None, (check(evidence) for check in checks))]
     review = concluded(criteria, subject, simulated=simulated, if_sound=f"Keep {name}.")
     if evidence.comparison.decision == "REVERT":
         review.verdict, review.next_step = "REVERT", f"Drop {name}, and keep {evidence.comparison.baseline}."
@@ -69,12 +76,9 @@ def review_candidate(evidence: Evidence) -> Review:
 
 
 def few_missing(evidence: Evidence) -> Criterion:
-    name, own = "few abstentions or missing trials", evidence.of(evidence.comparison.candidate)
+    name, own = soundness.FEW_MISSING, evidence.of(evidence.comparison.candidate)
     if not evidence.analysis.complete:
-        stored = evidence.stored
-        command = (stored and stored.commands.get("resume")) or resume_command(evidence.experiment)
-        price = wording.price(stored, "resume") if stored else None
-        return Criterion(name, False, wording.sentences("The run is incomplete", price), f"Finish it: {command}")
+        return soundness.unfinished(evidence.experiment, evidence.stored)
     primary = evidence.design.primary
     own = [trial for trial in own if trial.case_id in evidence.design.measured_on.get(primary, [trial.case_id])]
     if primary == JUDGE.name:
@@ -82,13 +86,13 @@ def few_missing(evidence: Evidence) -> Criterion:
     else:
         unanswered = sum(trial.outcome == "inconclusive" or trial.measure(primary) is None for trial in own)
     detail = f"{unanswered} of the candidate's {len(own)} trials gave nothing to score."
-    return Criterion(name, unanswered <= MOST_UNANSWERED * len(own), detail, "Find out why those trials gave nothing.")
+    return Criterion(
+        name, unanswered <= soundness.MOST_UNANSWERED * len(own), detail, "Find out why those trials gave nothing."
+    )
 
 
 def no_confound(evidence: Evidence) -> Criterion:
-    confounds = evidence.comparison.confounds
-    detail = " ".join(confounds) or "Only the lever differed in what ran."
-    return Criterion("no confound", not confounds, detail, "Run it again with one CLI and one factor changed.")
+    return soundness.no_confound(evidence.comparison.confounds)
 
 
 def no_new_wrong_answers(evidence: Evidence) -> Criterion:
@@ -197,33 +201,37 @@ def scored_as_planned(evidence: Evidence) -> Criterion:
 
 
 def not_a_lucky_run(evidence: Evidence) -> Criterion:
-    # An inconclusive pilot at under half the size says nothing against it.
-    counted = [
-        comparison.verdict
-        for result, comparison in evidence.repeats
-        if comparison.verdict != "inconclusive" or 2 * result.k >= evidence.design.k
-    ]
-    verdict = evidence.comparison.verdict
-    alike = AS_GOOD if evidence.design.seeks_saving and verdict in AS_GOOD else (verdict,)
-    agreeing, runs = 1 + sum(other in alike for other in counted), 1 + len(counted)
-    detail = f"{agreeing} of {runs} runs of this idea reached this verdict." if counted else "It has no like repeat."
+    """Runs that share baseline trials err together, so their agreement counts once."""
+    out = evidence.experiment.out
+    seen, agreeing, runs, shared = reuse.lineage(evidence.experiment.id, out), 1, 1, 0
+    for result, comparison in evidence.repeats:
+        if evidence.agrees(comparison):
+            independent = seen.isdisjoint(sources := reuse.lineage(result.id, out))
+            seen |= sources
+            shared += not independent
+            agreeing += independent
+            runs += independent
+        # An inconclusive pilot at under half the size says nothing against it.
+        elif comparison.verdict != "inconclusive" or 2 * result.k >= evidence.design.k:
+            runs += 1
+    detail = f"{agreeing} of {runs} runs of this idea reached this verdict." if runs > 1 else "It has no like repeat."
+    detail += f" Not counted, for sharing baseline trials: {counted(shared, 'run')} that agreed." * bool(shared)
     return Criterion("not a lucky run", 2 * agreeing > runs, detail, "Run it once more, and accept what that run says.")
 
 
+def not_by_drift(evidence: Evidence) -> Criterion | None:
+    if not (evidence.stored and evidence.stored.reuse):
+        return None
+    agreeing = [result for result, comparison in evidence.repeats if evidence.agrees(comparison)]
+    return reuse.not_by_drift(evidence.stored, evidence.comparison, agreeing, evidence.experiment.out)
+
+
 def recorded(evidence: Evidence) -> Criterion:
-    name, stored, file = "recorded", evidence.stored, ledger.ledger_of(evidence.plan) if evidence.plan else None
+    stored, comparison = evidence.stored, evidence.comparison
     claims = {(one.candidate, one.verdict) for one in stored.comparisons} if stored else set()
-    again = f"leverlab run resume={evidence.experiment.id}"
-    if (evidence.comparison.candidate, evidence.comparison.verdict) not in claims:
-        return Criterion(
-            name, False, "result.json is missing, or the trials do not bear it out.", f"Rewrite it: {again}"
-        )
-    if file and file.is_file() and evidence.experiment.id.encode() not in file.read_bytes():
-        return Criterion(name, False, f"{file} has no row for it.", f"Add the row: {again}")
-    return Criterion(name, True, "It is in the history, and the trials bear its verdict out.")
+    borne_out = (comparison.candidate, comparison.verdict) in claims
+    return soundness.recorded(evidence.experiment, evidence.plan, borne_out=borne_out)
 
 
 def really_run(evidence: Evidence) -> Criterion:
-    simulated = bool(evidence.plan and evidence.plan.simulated)
-    detail = "The agent was simulated." if simulated else "No simulated agent took part."
-    return Criterion("not simulated", not simulated, detail, "Run it with a real agent, such as agent=claude.")
+    return soundness.really_run(evidence.plan)

@@ -5,10 +5,11 @@ from pathlib import Path
 from pipelines.agents import make_agent
 from pipelines.plan import Plan
 from pipelines.results.forecast import forecast
+from pipelines.results.prospects import gain_of
 from pipelines.results.review.criteria import Criterion, Review, concluded
 from pipelines.store import Store
 from scorers import power
-from scorers.wording import money, size
+from scorers.wording import counted, money
 
 LARGE_EFFECT = 0.3  # few real changes are larger, so a design that would miss this one will miss them
 FEWEST_CODE_CASES = 10
@@ -26,28 +27,50 @@ def hypothesis(plan: Plan) -> Criterion:
     return Criterion("hypothesis", bool(stated), stated or "The spec states none.", step)
 
 
+def differences(plan: Plan) -> dict[str, list[str]]:
+    """By candidate: what it has otherwise than the baseline."""
+    return {arm.name: arm.differences(plan.arms[0], plan.inputs) for arm in plan.arms[1:]}
+
+
 def one_lever(plan: Plan) -> Criterion:
+    name, found = "one lever", differences(plan)
     clis = {make_agent(arm.agent).cli for arm in plan.arms if arm.agent}
-    if plan.traits.sets == "cli" or len(clis) > 1:
+    if len(clis) > 1 or any("cli" in keys for keys in found.values()):
         detail = "Another CLI brings its own prompts, tools and often model, so no one cause can be named."
-        return Criterion("one lever", False, detail, "Compare models or skills within one CLI.")
-    return Criterion("one lever", True, f"The arms differ only by lever={plan.spec.lever.kind}.")
+        return Criterion(name, False, detail, "Compare models or skills within one CLI.")
+    if plan.parts:
+        parts = counted(len(plan.parts.each), plan.traits.noun)
+        return Criterion(name, True, f"The trials differ only in which of {parts} they have.")
+    for arm, keys in found.items():
+        if keys[1:]:
+            detail = f"{arm} differs from the baseline in {' and '.join(keys)}, so no one cause can be named."
+            return Criterion(name, False, detail, "Change one of those, and make the rest the same.")
+    changed = ", ".join(dict.fromkeys(key for keys in found.values() for key in keys))
+    return Criterion(
+        name, True, f"The arms differ only by lever={plan.spec.lever.kind}{f' ({changed})' * bool(changed)}."
+    )
 
 
 def honest_baseline(plan: Plan) -> Criterion:
-    baseline, *candidates = plan.arms
-    setting = ", ".join(f"{key} {value}" for key, value in baseline.setting.items())
-    twins = [one.name for one in candidates if one.fingerprint(plan.inputs) == baseline.fingerprint(plan.inputs)]
-    if twins and not plan.traits.identical:
+    name, baseline = "honest baseline", plan.arms[0]
+    if plan.parts:
+        return Criterion(name, True, f"Each {plan.traits.noun} is compared with its own absence, on the same cases.")
+    if twins := plan.twins:
+        first, second = (arm.name for arm in twins)
+        if first != baseline.name:
+            return Criterion(name, False, f"{first} is the same as {second}.", "Leave out one of the two.")
         step = "Set lever.baseline to what the candidate would replace."
-        return Criterion("honest baseline", False, f"The baseline is the same as {twins[0]}.", step)
-    return Criterion("honest baseline", True, f"The baseline ({setting}) gets the same cases, and is no candidate.")
+        return Criterion(name, False, f"The baseline is the same as {second}.", step)
+    setting = ", ".join(f"{key} {value}" for key, value in baseline.setting.items())
+    return Criterion(name, True, f"The baseline ({setting}) gets the same cases, and is no candidate.")
 
 
 def equal_budgets(plan: Plan) -> Criterion:
-    agents = [arm.agent for arm in plan.arms if arm.agent]
-    keys = [key for key in ("args", "sandbox", "network") if len({getattr(agent, key) for agent in agents}) > 1]
-    same = f"Every arm has k={plan.spec.k} and {plan.spec.timeout:g} s for each trial."
+    """A key that is an arm's only difference is its lever."""
+    beside = {key for keys in differences(plan).values() if keys[1:] for key in keys}
+    keys = [key for key in ("args", "sandbox", "network") if key in beside]
+    each = f"Every {plan.traits.noun}, on and off," if plan.parts else "Every arm"
+    same = f"{each} has k={plan.spec.k} and {plan.spec.timeout:g} s for each trial."
     detail = f"The arms' agents differ in {', '.join(keys)}." if keys else same
     return Criterion("equal budgets", not keys, detail, f"Give every arm the same {', '.join(keys)}.")
 
@@ -76,7 +99,7 @@ def enough_trials(plan: Plan) -> Criterion:
         detail = f"One that is as good and {saving:.0%} cheaper would be kept {chance:.0%} of the time (simulated)."
     else:
         chance = outlook.better
-        detail = f"A gain of {size(design.metric, effect)} would be found {chance:.0%} of the time (simulated)."
+        detail = f"A {gain_of(design, effect)} would be found {chance:.0%} of the time (simulated)."
     if chance >= power.LIKELY:
         return Criterion("enough trials", True, detail)
     if not (needed := power.needed(design, effect)):

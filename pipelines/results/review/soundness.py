@@ -1,0 +1,41 @@
+"""What is asked of any finished experiment, be it a comparison or a screening."""
+
+from pipelines.plan import Plan
+from pipelines.results import ledger
+from pipelines.results.description import resume_command
+from pipelines.results.review.criteria import Criterion
+from pipelines.store import Experiment
+from reports import wording
+from scorers.result import Result
+
+FEW_MISSING = "few abstentions or missing trials"
+MOST_UNANSWERED = 0.2
+
+
+def unfinished(experiment: Experiment, stored: Result | None) -> Criterion:
+    command = (stored and stored.commands.get("resume")) or resume_command(experiment)
+    price = wording.price(stored, "resume") if stored else None
+    return Criterion(FEW_MISSING, False, wording.sentences("The run is incomplete", price), f"Finish it: {command}")
+
+
+def no_confound(confounds: list[str]) -> Criterion:
+    detail = " ".join(confounds) or "Only the lever differed in what ran."
+    return Criterion("no confound", not confounds, detail, "Run it again with one CLI and one factor changed.")
+
+
+def recorded(experiment: Experiment, plan: Plan | None, *, borne_out: bool) -> Criterion:
+    name, file = "recorded", ledger.ledger_of(plan) if plan else None
+    again = f"leverlab run resume={experiment.id}"
+    if not borne_out:
+        return Criterion(
+            name, False, "result.json is missing, or the trials do not bear it out.", f"Rewrite it: {again}"
+        )
+    if file and file.is_file() and experiment.id.encode() not in file.read_bytes():
+        return Criterion(name, False, f"{file} has no row for it.", f"Add the row: {again}")
+    return Criterion(name, True, "It is in the history, and the trials bear its verdict out.")
+
+
+def really_run(plan: Plan | None) -> Criterion:
+    simulated = bool(plan and plan.simulated)
+    detail = "The agent was simulated." if simulated else "No simulated agent took part."
+    return Criterion("not simulated", not simulated, detail, "Run it with a real agent, such as agent=claude.")
