@@ -21,11 +21,11 @@ class _Words(NamedTuple):
 _STANDINGS: dict[Standing, _Words] = {
     "helps": _Words("Helps", "helps", "help"),
     "harms": _Words("Harms", "harms", "harm"),
-    "little": _Words("Helps by less than the margin, if at all", "adds little or nothing", "add little or nothing"),
+    "little": _Words("Adds little at best", "adds little at best", "add little at best"),
     "suggestive": _Words("Only suggestive", "is only suggestive", "are only suggestive"),
     "open": _Words("Still open", "is still open", "are still open"),
 }
-_SPARED = "Dropping it could lower the pass rate or raise the cost."
+_SPARED = "Dropping such a part could lower the pass rate or raise the cost."
 _BY_VERDICT: dict[str, Standing] = {
     "better": "helps",
     "worse": "harms",
@@ -97,7 +97,7 @@ def saving(result: Result) -> str | None:
 def answer(result: Result, *, with_open: bool = True) -> list[Note]:
     """The parts by their standing, and what can go."""
     if result.screening and result.screening.inseparable:
-        return [Note("Why", result.screening.inseparable)]
+        return [Note("No verdict", result.screening.inseparable)]
     found = [
         Note(words.label + _judged_by(result, " ({})"), listed(_names(parts)) + ".")
         for words, parts in _groups(result).items()

@@ -9,7 +9,7 @@ from reports.terminal import print_result, print_sweep
 from tests.reports.samples import HOSTILE, SEEN, agent_trials, result_of, sweep_of, write_files
 from tests.reports.screened import screened
 
-HEADLINE = "Of 4 sections, 1 helps, 1 harms, 1 adds little or nothing and 1 is still open"
+HEADLINE = "Of 4 sections, 1 helps, 1 harms, 1 adds little at best and 1 is still open"
 
 
 @pytest.fixture(scope="module")
