@@ -2,7 +2,9 @@
 
 import json
 
-from pipelines.results.review.reuse import outlasts_drift
+from msgspec.structs import replace
+
+from pipelines.results.review.reuse import not_by_drift
 from pipelines.store import Store
 from reports.markdown import LEDGER_HEADER
 from tests.lab import FIX, HAS_SKILL, write
@@ -112,14 +114,14 @@ def test_a_run_does_not_confirm_the_one_whose_trials_it_reused(lab):
         assert "no like repeat. Not counted, for sharing baseline trials" in lab.command("review", result["id"]).out
     _, faults, step = review(lab)
     assert faults == {"not owed to reuse"} and "reuse=null" in step
-    lab.run()
-    assert review(lab, second["id"])[0] == "APPROVE"
 
 
-def test_a_gain_outlasts_only_a_drift_that_could_not_explain_it():
+def test_a_gain_on_reused_trials_must_outlast_any_drift_or_be_repeated_afresh(tmp_path):
     result, _ = reused()
     comparison, drift = result.comparisons[0], result.reuse.metrics["passed"]
     least = comparison.primary_effect.ci[0]
     for ci, outlasts in [((-0.9, least - 0.01), True), ((-0.01, least + 0.01), False), (None, False)]:
         drift.ci = ci
-        assert outlasts_drift(comparison, result.reuse) is outlasts
+        assert not_by_drift(result, comparison, [], tmp_path).ok is outlasts
+    assert not not_by_drift(result, comparison, [replace(result, id="other")], tmp_path).ok
+    assert not_by_drift(result, comparison, [replace(result, id="other", reuse=None)], tmp_path).ok

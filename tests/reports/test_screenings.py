@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from reports import markdown, screening
 from reports.html import write_history, write_sweep
 from reports.terminal import print_result, print_sweep
-from tests.reports.samples import HOSTILE, SEEN, agent_trials, result_of, sweep_of, write_files
+from tests.reports.samples import HOSTILE, SEEN, sweep_of, write_files
 from tests.reports.screened import screened
 
 HEADLINE = "Of 4 sections, 1 helps, 1 harms, 1 adds little at best and 1 is still open"
@@ -107,7 +107,7 @@ def test_a_screening_is_one_row_of_the_ledger_a_sweep_and_the_history(usual, vis
     assert "confirmed" in capsys.readouterr().out and "| 4 sections, on vs off |" in markdown.sweep_summary(sweep)
     write_sweep(sweep, tmp_path)
     expect(visit(tmp_path / "report.html").locator("#list-rows")).to_contain_text("Can go, if confirmed")
-    write_history([result, result_of(agent_trials())], tmp_path / "history.html", {})
+    write_history([result, screened(k=1, name="pilot")[0]], tmp_path / "history.html", {})
     page = visit(tmp_path / "history.html")
     expect(page.locator("#list-rows tr")).to_have_count(2)
     page.get_by_label("Verdict").select_option("worse")
