@@ -246,7 +246,7 @@ class PartEffect(Record, kw_only=True):
     """One part on minus off, averaged over the settings of the others. `better` means that having it helps."""
 
     name: str
-    tokens: int | None = None  # that it adds to every request, roughly
+    tokens: int | None = None  # its size, roughly; of a skill, what is listed in every request
     verdict: Verdict
     metrics: dict[str, MetricEffect]
     dropped: bool = False  # from the pruned whole

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from pipelines.agents.base import USUAL_INSTRUCTIONS
 from pipelines.agents.events import Json
+from pipelines.agents.plugins import MANIFESTS
 from pipelines.agents.servers import servers_in
 from pipelines.agents.skills import SKILL_FILE
 from pipelines.authoring.snapshots import Snapshot
@@ -16,7 +17,7 @@ from pipelines.authoring.writing import Document
 from pipelines.levers import plugin, skill
 from pipelines.levers.adding import NONE
 from pipelines.system import git
-from pipelines.system.settings import parse_settings
+from pipelines.system.settings import map_texts, parse_settings
 
 
 def settings_of(files: Snapshot, path: str) -> Json:
@@ -79,6 +80,12 @@ class Plugin(Skill):
 
     def copied_paths(self, root: Path) -> Sequence[str]:
         return [*self.own_paths(root), *(plugin.own_files(root) if self.path == root else ())]
+
+    def content(self, files: Snapshot, path: str) -> object:
+        """A release raises the version, whatever it changes."""
+        if not path.endswith((*MANIFESTS, "/marketplace.json")):
+            return object()
+        return map_texts(settings_of(files, path).value, lambda text, key: text * (key != "version"))
 
 
 class Servers(Piece):

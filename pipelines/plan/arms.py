@@ -72,6 +72,7 @@ class Arm(Struct, kw_only=True, frozen=True):
 
     def digest_of_additions(self, inputs: Mapping[str, Input]) -> str | None:
         digests = [inputs[addition.input].digest() for addition in self.additions if addition.input]
+        digests += [repr(cut) for addition in self.additions if (cut := addition.options.get("without"))]
         return hashlib.sha256(encode(digests)).hexdigest() if digests[1:] else next(iter(digests), None)
 
     def fingerprint(self, inputs: Mapping[str, Input]) -> str:

@@ -37,7 +37,7 @@ def analyze_parts(design: Design, trials: "DataFrame") -> Analysis:
         inseparable=None if tally.contrasts(design.metric) else screening.why_inseparable(),
     )
     unmatched = (
-        f"{counted(found.left_out, 'trial')} are left out: they, or their complements, lack a {design.metric.label}."
+        f"This leaves out {counted(found.left_out, 'trial')}: each, or its complement, lacks a {design.metric.label}."
     )
     return Analysis(
         complete=bool(tally.scored.all() and not lacking_trials(tally)),

@@ -253,7 +253,7 @@ def test_a_screening_knows_which_skill_fired(write_spec, repo, home, server, cap
         return [CODEX.activate(skill), DONE] if "OFFERED helpful" in text else [{"text": "stuck"}]
 
     server.script = script
-    result, trials = run_experiment(capfd, "lever=parts", f"lever.of={home}/set", "k=10")
+    result, trials = run_experiment(capfd, "lever=parts", f"lever.of={home}/set", "k=12")
     helpful, unread = result["parts"]
     assert (helpful["verdict"], unread["verdict"], unread["dropped"]) == ("better", "inconclusive", False)
     assert "unread never fired" in unread["blind"]

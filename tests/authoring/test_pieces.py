@@ -121,3 +121,11 @@ def test_init_asks_whether_a_smaller_one_is_cheaper(offline_lab, overrides, goal
     commit(offline_lab.folder, {"CLAUDE.md": RULES, "short.md": "Be brief.", "Makefile": "test:\n"})
     assert offline_lab.command("init", *overrides.split()).code == 0
     assert planned(offline_lab).spec.goal == goal
+
+
+def test_a_plugins_new_version_number_is_no_change_to_it(offline_lab):
+    manifest = ".claude-plugin/plugin.json"
+    commit(offline_lab.folder, PLUGIN | {manifest: '{"name": "pack", "version": "1"}', "AGENTS.md": RULES})
+    commit(offline_lab.folder, {manifest: '{"name": "pack", "version": "2"}', "AGENTS.md": RULES + "More."})
+    assert offline_lab.command("propose", "--yes").code == 0
+    assert planned(offline_lab).spec.lever.kind == "instructions"

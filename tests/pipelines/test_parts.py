@@ -76,6 +76,7 @@ def test_a_screening_names_its_parts_through_a_budget_stop_and_its_pruned_file_i
         ("Harms", "worse"),
     ]
     assert [part["tokens"] for part in result["parts"]] == [4, 6, 4] and result["spent_usd"] == 24
+    assert len(set(result["manifest"]["instructions_sha256"].values())) == 2
     for at in range(3):
         assert set(Counter((trial.case_id, trial.arm[at]) for trial in lab.trials()).values()) == {12}
     assert lab.sql("SELECT part, effect FROM parts WHERE is_primary AND position < 3") == [
