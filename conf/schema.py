@@ -60,6 +60,7 @@ class TaskKeys(Block, kw_only=True, frozen=True):
 
     repo: str | None = None
     base: str | None = None
+    dir: str | None = None
     setup: str | None = None
     test: str | None = None
     lint: str | None = None
@@ -75,6 +76,7 @@ class TaskKeys(Block, kw_only=True, frozen=True):
     outputs: tuple[str, ...] | None = None
     solution: str | None = None
     test_report: str | None = None
+    ignore_tests: tuple[str, ...] | None = None
     env: dict[str, str | None] | None = None  # None takes the variable from the user's environment
     sandbox: bool | None = None  # None: wherever the machine has one
     network: bool | None = None

@@ -1,5 +1,6 @@
 repo: .              # none: an empty workspace
 base: HEAD
+dir: .
 setup: null
 test: null
 lint: null
@@ -15,6 +16,7 @@ unprotect: []
 outputs: []
 solution: null
 test_report: null
+ignore_tests: []
 env: {}
 sandbox: null        # wherever the machine has one; true refuses to run without
 network: false

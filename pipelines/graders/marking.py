@@ -25,7 +25,8 @@ def mark(run: TestRun | None, exited_well: bool, proof: Proof, added: Collection
     if run is None and not proof.frameworks:
         return Marks(passed=exited_well)
     run = run or TestRun([], [], [])
-    tests = {test.id: test for test in run.tests if test.file not in added}
+    ignored = set(proof.ignored)
+    tests = {test.id: test for test in run.tests if test.file not in added and test.id not in ignored}
     required, optional = set(proof.required), set(proof.optional)
 
     def counts(test: TestResult) -> bool:
@@ -37,10 +38,10 @@ def mark(run: TestRun | None, exited_well: bool, proof: Proof, added: Collection
         by_outcome[test.outcome].append(test.id)
     unrun = [*by_outcome["listed"], *missing(required, tests), *unloaded(run, proof)]
     faults = len(by_outcome["failed"]) + len(by_outcome["skipped"]) + len(unrun)
-    own_failed = any(test.outcome == "failed" and test.file in added for test in run.tests)
+    others_failed = any(test.outcome == "failed" and test.id not in tests for test in run.tests)
     shows_something = bool(by_outcome["passed"]) or not proof.frameworks
     return Marks(
-        passed=not faults and shows_something and (exited_well or own_failed),
+        passed=not faults and shows_something and (exited_well or others_failed),
         count=len(by_outcome["passed"]),
         total=len(by_outcome["passed"]) + faults,
         failed=by_outcome["failed"],

@@ -15,6 +15,7 @@ from scorers.metrics import CHECKED, JUDGE, METRICS, PASSED, SCORE, TRIGGERED, M
 class Case(Struct, kw_only=True, frozen=True, tag_field="kind"):
     id: str
     repo: str
+    dir: str = "."  # in the workspace: where the agent starts and commands run
     setup: str | None
     setup_timeout: float
     test: str | None
@@ -34,7 +35,7 @@ class Case(Struct, kw_only=True, frozen=True, tag_field="kind"):
         return {metric: command for metric in CHECKED if (command := getattr(self, str(metric.check)))}
 
     def recipe_from(self, checkout: Checkout) -> Recipe:
-        return Recipe(checkout, self.setup, self.setup_timeout, tuple(sorted(self.env.items())))
+        return Recipe(checkout, self.setup, self.setup_timeout, tuple(sorted(self.env.items())), dir=self.dir)
 
     @classmethod
     def of(cls, spec: CaseSpec, **resolved: Any) -> Self:
@@ -57,6 +58,7 @@ class AgentCase(Case, kw_only=True, frozen=True, tag="agent"):
     outputs: tuple[str, ...] = ()
     solution: str | None = None  # names an input: a patch
     test_report: str | None = None
+    ignore_tests: tuple[str, ...] = ()
     check_timeout: float
     should_activate: bool | None
 

@@ -16,6 +16,7 @@ class Proof(Struct, kw_only=True, frozen=True, omit_defaults=True):
     frameworks: tuple[str, ...] = ()  # none: only the exit status can be read
     required: tuple[str, ...] = ()  # tests that must run and pass
     optional: tuple[str, ...] = ()  # tests that the reference skips
+    ignored: tuple[str, ...] = ()  # tests that count neither way
     must_load: tuple[str, ...] = ()  # test files that the base could not load, so that their tests are not known
     test_files: tuple[str, ...] = ()  # those that tests really ran from
     scripts: tuple[str, ...] = ()  # those that the checks reach, and that decide them

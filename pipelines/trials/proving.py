@@ -52,7 +52,9 @@ class Prover:
         first = self.checks.score(self.slot, Proof(), [])
         generated = self.generated()  # before any grader runs: a path that one makes may be the agent's to fill
         held = tuple(grader.name for grader in self.case.command_graders if self.holds(grader))
-        proof = Proof(generated=generated, scripts=self.scripts(self.case), held_at_base=held)
+        proof = Proof(
+            generated=generated, scripts=self.scripts(self.case), held_at_base=held, ignored=self.case.ignore_tests
+        )
         for metric, run in first.runs.items():
             self.check_runnable(metric, run, proof)
         overran = any(run.finished.timed_out for run in first.runs.values())

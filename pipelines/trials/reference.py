@@ -30,7 +30,7 @@ def learnt(proof: Proof, runs: Sequence[CheckRun], checks: Checks, slot: Slot) -
     return replace(
         proof,
         frameworks=tuple(read[0].frameworks),
-        required=tuple(sorted(steady - skipped)),
+        required=tuple(sorted(steady - skipped - set(proof.ignored))),
         optional=tuple(sorted(skipped)),
         must_load=() if proof.solved else tuple(path for path in read[0].unloaded if not free.match_file(path)),
         test_files=tuple(sorted({*proof.test_files, *files})),

@@ -33,12 +33,14 @@ class Recipe(Struct, frozen=True):
     setup_timeout: float
     env: tuple[tuple[str, str], ...] = ()
     overlooked: tuple[str, ...] = ()  # where a lever may put files, for git to ignore in every arm
+    dir: str = "."
 
 
 class Slot:
     def __init__(self, folder: Path, recipe: Recipe, tracked: frozenset[str]) -> None:
         self.folder, self.recipe, self.tracked = folder, recipe, tracked
         self.workspace = folder / "workspace"
+        self.cwd = self.workspace / recipe.dir
         self.scratch = folder / "scratch"
         self.logs = folder / "logs"
         self.check_scratch = folder / "checks"
@@ -147,7 +149,7 @@ class Slots:
 
     def _set_up(self, command: str, recipe: Recipe, workspace: Path, log: Path) -> None:
         env, timeout = user_environment() | dict(recipe.env), recipe.setup_timeout
-        done = self.supervisor.run(shell(command), cwd=workspace, env=env, timeout=timeout, stdout=log)
+        done = self.supervisor.run(shell(command), cwd=workspace / recipe.dir, env=env, timeout=timeout, stdout=log)
         if done.stopped:
             raise Stopped
         if not done.ok:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from pipelines.authoring.mining.commits import Commit, PassedOver
-from pipelines.authoring.mining.prompts import prompt_for
+from pipelines.authoring.mining.prompts import intent_of
 from pipelines.authoring.mining.verification import Verifier
 from pipelines.authoring.toolchains import COMMAND_KEYS, Toolchain, detect
 from pipelines.errors import HarnessError, InputError
@@ -96,7 +96,7 @@ class Miner:
                         break
                     try:
                         commit.screen()
-                        running[pool.submit(self.verify, commit, prompt_for(commit), supervisor)] = commit
+                        running[pool.submit(self.verify, commit, intent_of(commit), supervisor)] = commit
                         order[commit.id] = number
                     except PassedOver as passed_over:
                         result.reasons[passed_over.reason] += 1

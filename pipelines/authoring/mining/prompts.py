@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Collection
+from typing import NamedTuple
 
+from conf.schema import AgentSpec
 from pipelines.authoring.mining.commits import Commit, PassedOver
+from pipelines.graders.checks import CheckRun
 
 TRAILER = re.compile(
     r"\s*([\w-]+-(by|id|to|on)|fixes|closes|resolves|refs?|see|pr-url|cc):|\s*\(cherry picked|-{3,}$", re.I
@@ -82,11 +85,22 @@ def new_names(commit: Commit, added: list[str]) -> list[str]:
     return sorted(name for name in defined & used if not commit.before.mentioning(name, "*"))
 
 
-def prompt_for(commit: Commit) -> str:
-    added = commit.changed_lines(commit.sources)
-    task = without_patch(commit.message[: 10 * MAX_CHARACTERS], added)
+def intent_of(commit: Commit) -> str:
+    """What was wanted. Its first line is a title."""
+    task = without_patch(commit.message[: 10 * MAX_CHARACTERS], commit.changed_lines(commit.sources))
     if not set(re.findall(r"[^\W\d]+", task.lower())) - FILLER:
         raise PassedOver("has a message that does not say what to do")
-    names = [name for name in new_names(commit, added) if name not in task]
+    return task
+
+
+class Brief(NamedTuple):
+    prompt: str
+    ignored_tests: tuple[str, ...] = ()
+    drafted_by: str | None = None  # the model that wrote the prompt
+
+
+def brief_for(commit: Commit, task: str, on_base: CheckRun, solved: CheckRun, writer: AgentSpec | None) -> Brief:
+    """The runs are of the commit's own tests, where those can be run alone."""
+    names = [name for name in new_names(commit, commit.changed_lines(commit.sources)) if name not in task]
     interface = f" They use these new names: {', '.join(names)}." if names else ""
-    return f"{task}\n\n{INSTRUCTION}{interface}"
+    return Brief(f"{task}\n\n{INSTRUCTION}{interface}")

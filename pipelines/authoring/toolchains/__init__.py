@@ -1,5 +1,6 @@
 """Finds a project's setup, test, lint and build commands. Setup may use the network; the checks never need it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pipelines.authoring.snapshots import Snapshot
@@ -11,7 +12,7 @@ from pipelines.authoring.toolchains.python import bare_python, python
 __all__ = ["COMMAND_KEYS", "Toolchain", "detect"]
 
 
-def detect(files: Snapshot) -> Toolchain:
+def detect(files: Snapshot, touched: Sequence[str] = ()) -> Toolchain:
     """The first toolchain that has tests. A Makefile supplies the test command where the language's files do not."""
     found = [one for reader in (python, rust, go, maven, gradle, node) if (one := reader(files))]
     if tested := next((one for one in found if one.test), None):

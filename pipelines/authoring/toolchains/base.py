@@ -18,6 +18,7 @@ class Toolchain:
     build: str | None = None
     # From some test files to a command that runs only those, if there is one.
     narrowed: Callable[[Sequence[str]], str | None] = field(default=lambda _: None, compare=False)
+    dir: str = "."  # where the commands run
 
     @property
     def commands(self) -> dict[str, str]:
