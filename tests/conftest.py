@@ -16,7 +16,7 @@ from tests.lab import Lab
 HOME = tempfile.mkdtemp(prefix="leverlab_tests_")
 LISTENER = socket.create_server(("127.0.0.1", 0))
 AUTH = "leverlab:tests"
-SANDBOXED = ("test_code_surroundings", "test_pauses", "test_propose", "test_proving")
+SANDBOXED = ("test_code_surroundings", "test_many_bases", "test_pauses", "test_propose", "test_proving")
 for name in [name for name in os.environ if name.startswith("PREFECT_") or name == "GITHUB_STEP_SUMMARY"]:
     del os.environ[name]
 os.environ.update(XDG_STATE_HOME=f"{HOME}/state", XDG_CACHE_HOME=f"{HOME}/cache", PREFECT_HOME=f"{HOME}/prefect")

@@ -113,6 +113,7 @@ def examine(plan: Plan) -> Preflight:
         harness.freeze_inputs()
         if plan.traits.calls_code:  # agents are checked by now, and may have failed
             harness.check_tools()
+        harness.proves_ahead = True
         return harness.check_cases()
 
 

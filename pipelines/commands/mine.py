@@ -7,6 +7,7 @@ from pipelines.authoring.messages import say, tell
 from pipelines.authoring.mining.commits import history
 from pipelines.authoring.mining.miner import MAX_FAILED_SETUPS, Miner
 from pipelines.authoring.mining.spec import frame, template, with_cases
+from pipelines.authoring.proposing.model import drafting_agent
 from pipelines.authoring.starter import Project
 from pipelines.authoring.writing import create, render, run_command, shown, spec_path
 from pipelines.errors import Exit, InputError
@@ -15,19 +16,19 @@ from pipelines.spec.loading import MATERIAL_FOLDER
 
 NOTES = (
     "Each case failed with no work done and passed with its true commit, in every one of at least three runs.",
-    "The prompts come from commit messages. Read them: one that says too little cannot be solved by any arm.",
+    "The prompts come from the commits and their tests. Read them: no arm can solve one that says too little.",
 )
 
 
 def main(arguments: Namespace) -> int:
-
     project, started = Project(arguments.folder), time.monotonic()
     target, usual = spec_path(arguments.output, project.root, "mined"), project.root / SPEC_FILE
     document = frame(project, arguments.spec or (usual if usual.is_file() else None), target)
     case, withheld = template(document, target)
     tell(f"Looking for {arguments.limit} cases in the last {arguments.commits} commits, testing with `{case.test}`.")
     commits = history(project.root, project.head.commit, arguments.commits)
-    result = Miner(case, project.toolchain, withheld, tell).mine(commits, arguments.limit, arguments.workers)
+    writer = drafting_agent(arguments.agent) if arguments.agent else None
+    result = Miner(case, project.toolchain, withheld, tell, writer).mine(commits, arguments.limit, arguments.workers)
     say(
         f"Cases: {len(result.found)}. Commits read: {result.read}; tested: {result.tried}. "
         f"Time: {time.monotonic() - started:.0f} s.",

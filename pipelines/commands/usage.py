@@ -105,7 +105,7 @@ work is done or there are none, the blind judge is turned on."""
 def mine(parser: ArgumentParser) -> None:
     details = """\
 A case is a commit that changes source and tests, whose tests fail on its parent and pass on the commit every time.
-To prove that, the project's setup and tests run in temporary copies. No agent runs, and nothing is spent."""
+To prove that, the project's setup and tests run in temporary copies. Without --agent, nothing is spent."""
     describe(parser, "", "../my-project --limit 20 --output evals/history.yaml", details=details)
     parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="a git repository")
     parser.add_argument("--limit", type=count, default=10, metavar="N", help="stop at this many cases (default: 10)")
@@ -118,6 +118,9 @@ To prove that, the project's setup and tests run in temporary copies. No agent r
         type=Path,
         metavar="FILE",
         help="take the lever, agent and commands from this spec (default: DIR/leverlab.yaml)",
+    )
+    parser.add_argument(
+        "--agent", metavar="KIND", help="a kind or YAML block; one paid call for each case writes its prompt"
     )
     parser.add_argument(
         "--output", type=Path, metavar="FILE", help="default: DIR/leverlab.yaml, or if that exists, leverlab-mined.yaml"

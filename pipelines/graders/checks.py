@@ -12,7 +12,6 @@ from pathspec import GitIgnoreSpec
 
 from pipelines.errors import HarnessError
 from pipelines.graders.commands import sound, why_it_cannot_run
-from pipelines.graders.dependencies import DEPENDENCY_FILES
 from pipelines.graders.frameworks import TestRun, read_run, recording
 from pipelines.graders.marking import Marks, mark
 from pipelines.graders.protection import Protection
@@ -26,6 +25,7 @@ from pipelines.system.files import empty_folder, files_under
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Finished, Supervisor, shell, tail
 from pipelines.workspaces import submission
+from pipelines.workspaces.dependency_files import DEPENDENCY_FILES
 from pipelines.workspaces.diff import authored, is_under
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.slots import Slot

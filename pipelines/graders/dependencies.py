@@ -1,21 +1,11 @@
-"""The files that say what `setup` installs, and the signs that something was not installed."""
+"""The signs that something was not installed."""
 
 import re
 from collections.abc import Collection
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from pipelines.agents.events import Json
 
-DEPENDENCY_FILES = GitIgnoreSpec.from_lines(
-    [
-        *("pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "**/requirements/*.txt", "constraints*.txt"),
-        *("Pipfile", "environment.y*ml", "*.lock", "*-lock.json", "*-lock.yaml", "npm-shrinkwrap.json", "bun.lockb"),
-        *("package.json", "pnpm-workspace.yaml", "Cargo.toml", "go.mod", "go.sum", "go.work", "pom.xml", "Gemfile"),
-        *("*.gradle", "*.gradle.kts", "libs.versions.toml", "*.gemspec", "composer.json", "mix.exs"),
-    ]
-)
 MISSING = re.compile(
     r"No module named '([\w.]+)'|Cannot find (?:module|package) '([@\w][^']*)'"
     r"|Failed to resolve import \"([@\w][^\"]*)\""

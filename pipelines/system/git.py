@@ -87,6 +87,12 @@ def repositories_cache() -> Path:
     return user_cache_path("leverlab", ensure_exists=True) / "repositories"
 
 
+def proofs_cache() -> Path:
+    """It holds the output of hidden tests."""
+    (folder := repositories_cache().with_name("proofs")).mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
 def top_level(folder: Path) -> Path:
     """The root of the repository that holds the folder."""
     if not folder.is_dir():

@@ -17,7 +17,7 @@ from pipelines.plan import Plan, Preflight
 from pipelines.plan.inputs import freeze
 from pipelines.store import TrialFolders
 from pipelines.system.environment import user_environment
-from pipelines.system.git import git, repositories_cache
+from pipelines.system.git import git, proofs_cache, repositories_cache
 from pipelines.system.redaction import Secrets, secret_values
 from pipelines.system.supervisor import Supervisor
 from pipelines.workspaces.history import Checkout
@@ -68,9 +68,11 @@ class Provisioned(Protocol):
 class Harness(ABC):
     """Runs one plan's trials on this machine. `inputs` holds the copies of the plan's inputs."""
 
+    proves_ahead = False  # of a run: it trusts no earlier proof, and keeps its own
+
     def __init__(self, plan: Plan, supervisor: Supervisor, root: Path, inputs: Path) -> None:
         self.plan, self.supervisor, self.root, self.inputs = plan, supervisor, root, inputs
-        self.slots = Slots(root, supervisor, plan.withheld, inputs, self.secrets)
+        self.slots = Slots(root, supervisor, plan.withheld, inputs, self.secrets, plan.spec.workers)
         self._secret_values = {
             value for env in (user_environment(), *(case.env for case in plan.cases)) for value in secret_values(env)
         }
@@ -88,7 +90,7 @@ class Harness(ABC):
         repositories = {Path(checkout.repository) for checkout in self.checkouts()}
         # A linked worktree keeps its history in another folder.
         histories = {repo / git(repo, "rev-parse", "--git-common-dir") for repo in repositories if repo.is_dir()}
-        ours = {self.root, self.inputs, repositories_cache(), *map(Path, self.plan.withheld.paths)}
+        ours = {self.root, self.inputs, repositories_cache(), proofs_cache(), *map(Path, self.plan.withheld.paths)}
         return tuple(sorted(path.resolve() for path in repositories | histories | ours))
 
     @abstractmethod

@@ -1,8 +1,8 @@
 """Proves every case, and that each agent can run its tests, before anything is spent."""
 
 import dataclasses
+from collections import ChainMap, defaultdict
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -14,9 +14,10 @@ from pipelines.graders.grades import grade_by
 from pipelines.graders.surroundings import is_shared
 from pipelines.plan import AgentCase, Preflight
 from pipelines.sandboxes import release_cautions
-from pipelines.system.git import git
+from pipelines.system.git import proofs_cache
 from pipelines.system.supervisor import shell, tail
-from pipelines.trials.proving import Proved, Prover
+from pipelines.trials.proving import Proved, Prover, with_commands
+from pipelines.trials.remembering import Remembered, forget_old, installed_in, recall, remember, start_of
 from pipelines.workspaces.slots import Slot
 from scorers.wording import listed
 
@@ -43,14 +44,16 @@ def with_lenient_cases(harness: "AgentHarness", preflight: Preflight) -> Preflig
 
 
 def prove_cases(harness: "AgentHarness") -> Preflight:
+    found = still_proved(harness)
     alike: dict[str, list[AgentCase]] = {}
-    for case in harness.plan.agent_cases:
+    for case in (case for case in harness.plan.agent_cases if case.id not in found):
         alike.setdefault(repr(case.as_checked()), []).append(case)
-    found = {
-        case_id: proved
-        for group in harness.in_parallel(partial(prove, harness), alike.values())
-        for case_id, proved in group.items()
-    }
+    idle_skips: defaultdict[str, set[str]] = defaultdict(set)
+    for group in harness.in_parallel(
+        lambda cases: prove(harness, cases, idle_skips[setting(cases[0])]), alike.values()
+    ):
+        found |= group
+    found = {case.id: found[case.id] for case in harness.plan.agent_cases}
 
     def where(holds: Callable[[Proved], bool]) -> list[str]:
         return [case_id for case_id, proved in found.items() if holds(proved)]
@@ -82,27 +85,66 @@ def prove_cases(harness: "AgentHarness") -> Preflight:
     )
 
 
-def prove(harness: "AgentHarness", cases: list[AgentCase]) -> dict[str, Proved]:
+def setting(case: AgentCase) -> str:
+    """Alike for the cases whose commands meet the same tools and the same walls."""
+    return repr([case.repo, case.dir, case.setup, case.env, case.sandbox, case.network, case.readable, case.writable])
+
+
+def still_proved(harness: "AgentHarness") -> dict[str, Proved]:
+    """One case of each setting is set up, to see that it comes out as before and that the agents can run it."""
+    forget_old()
+    if harness.proves_ahead or not any(proofs_cache().glob("*.json")):
+        return {}
+
+    def recalled(case: AgentCase) -> Remembered | None:
+        return recall(harness.checks[case.id], start_of(harness.slots.template(case.checkout)))
+
+    def checked(group: dict[str, Remembered]) -> dict[str, Proved]:
+        case_id, sample = next(iter(group.items()))
+        checks = harness.checks[case_id]
+        with harness.slots.borrowed(harness.recipe(checks.case)) as slot:
+            if installed_in(slot) != sample.installed:
+                return {}
+            cautions = prove_agents(harness, checks, slot, sample.proved)
+        return {case_id: replace(one.proved, cautions=cautions) for case_id, one in group.items()}
+
+    cases, groups = harness.plan.agent_cases, defaultdict[str, dict[str, Remembered]](dict)
+    for case, known in zip(cases, harness.in_parallel(recalled, cases), strict=True):
+        if known:
+            groups[setting(case)][case.id] = known
+    return dict(ChainMap(*harness.in_parallel(checked, groups.values())))
+
+
+def prove(harness: "AgentHarness", cases: list[AgentCase], idle_skips: set[str]) -> dict[str, Proved]:
     """Cases that differ only in their prompts are run once."""
     checks, recipe = harness.checks[cases[0].id], harness.recipe(cases[0])
     with harness.slots.borrowed(recipe) as slot:
-        prover = Prover(checks, slot, harness.secrets())
-        proved, attempt = prover.prove(), harness.attempt(checks.case, slot)
-        policies = [agent.policy(attempt, agent.user_env) for agent in harness.agents.values() if agent.sandbox]
-        proved.cautions = release_cautions(policies[0]) if policies else []
-        if proved.base and not proved.base.finished.timed_out and len(proved.outcomes) == 1:
-            if not harness.plan.regraded_from:
-                prove_agents(harness, checks, slot, proved.base)
-            if is_shared(checks.case) and harness.plan.spec.workers > 1:
-                with harness.slots.borrowed(recipe) as other:
-                    side_by_side = prover.leave_each_other_alone(other, proved.proof, proved.base)
-                proved.proof = replace(proved.proof, side_by_side=side_by_side)
-        start = git(harness.slots.template(checks.case.checkout), "rev-parse", "HEAD^{tree}")
+        prover = Prover(checks, slot, harness.secrets(), idle_skips)
+        proved = prover.prove()
+        proved.cautions = prove_agents(harness, checks, slot, proved)
+        if (base := proved.steady_base) and is_shared(checks.case) and harness.plan.spec.workers > 1:
+            with harness.slots.borrowed(recipe) as other:
+                side_by_side = prover.leave_each_other_alone(other, proved.proof, base)
+            proved.proof = replace(proved.proof, side_by_side=side_by_side)
+        start = start_of(harness.slots.template(checks.case.checkout))
         proofs = {case.id: replace(proved.proof, scripts=prover.scripts(case), start=start) for case in cases}
-        return {case_id: replace(proved, proof=proof) for case_id, proof in proofs.items()}
+        found = {case_id: replace(proved, proof=proof) for case_id, proof in proofs.items()}
+        for case_id, one in found.items() if harness.proves_ahead else ():
+            remember(harness.checks[case_id], slot, one, harness.secrets())
+        return found
 
 
-def prove_agents(harness: "AgentHarness", checks: Checks, slot: Slot, scored: CheckRun) -> None:
+def prove_agents(harness: "AgentHarness", checks: Checks, slot: Slot, proved: Proved) -> list[str]:
+    """Returns cautions on what they can read."""
+    attempt = harness.attempt(checks.case, slot)
+    policies = [agent.policy(attempt, agent.user_env) for agent in harness.agents.values() if agent.sandbox]
+    cautions = release_cautions(policies[0]) if policies else []
+    if (base := proved.steady_base) and not harness.plan.regraded_from:
+        run_as_agents(harness, with_commands(checks, proved.quick), slot, base)
+    return cautions
+
+
+def run_as_agents(harness: "AgentHarness", checks: Checks, slot: Slot, scored: CheckRun) -> None:
     """An agent that cannot run the tests would make any testing skill look useless."""
     case, agents = checks.case, {repr(agent.spec): agent for agent in harness.agents.values() if agent.sandbox}
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pipelines.errors import InputError
-from pipelines.graders.checks import CheckRun, Checks, Work
+from pipelines.graders.checks import ORDER, CheckRun, Checks, Work
 from pipelines.graders.commands import why_it_cannot_run
 from pipelines.graders.dependencies import is_installed_as_copy, missing_dependency
 from pipelines.graders.grades import grade_by
@@ -25,7 +25,7 @@ from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Finished
 from pipelines.trials.reference import learnt
 from pipelines.trials.solution import Solution, Unsolved
-from pipelines.trials.walls import Walled, Walls
+from pipelines.trials.walls import Walled, Walls, with_outcome
 from pipelines.workspaces.slots import Slot
 from pipelines.workspaces.tree import plain_text
 from scorers.metrics import PASSED, Metric
@@ -42,14 +42,33 @@ class Proved(Struct, kw_only=True):
     differs_outside: bool = False  # the sandbox, though not so as to make the case unfit
     cautions: Sequence[str] = ()  # that need no case's name
     unread: bool = False  # it names a runner whose results could be read, and yet they were not
+    quick: dict[str, str | None] = {}  # the commands that ran on the base in place of the case's
+
+    @property
+    def steady_base(self) -> CheckRun | None:
+        return self.base if self.base and not self.base.finished.timed_out and len(self.outcomes) == 1 else None
 
 
 class Prover:
-    def __init__(self, checks: Checks, slot: Slot, secrets: Secrets) -> None:
+    """`quick` are commands that show the case's fault sooner than its own; a solution must then pass its own.
+
+    `idle_skips` are the tests that have been seen to be skipped outside the sandbox too. It grows.
+    """
+
+    def __init__(
+        self,
+        checks: Checks,
+        slot: Slot,
+        secrets: Secrets,
+        idle_skips: set[str],
+        quick: Mapping[str, str | None] | None = None,
+    ) -> None:
         self.checks, self.case, self.slot, self.secrets = checks, checks.case, slot, secrets
+        self.idle_skips, self.quick = idle_skips, dict(quick or {})
 
     def prove(self) -> Proved:
-        first = self.checks.score(self.slot, Proof(), [])
+        on_base = with_commands(self.checks, self.quick)
+        first = on_base.rehearse(self.slot, Proof(), only=ORDER)
         generated = self.generated()  # before any grader runs: a path that one makes may be the agent's to fill
         held = tuple(grader.name for grader in self.case.command_graders if self.holds(grader))
         proof = Proof(
@@ -60,18 +79,25 @@ class Prover:
         overran = any(run.finished.timed_out for run in first.runs.values())
         if not (base := first.runs.get(PASSED)):
             return Proved(proof=proof, overran=overran)
-        repeats = 0 if base.finished.timed_out else 2 if base.finished.seconds < QUICK_SECONDS else 1
-        runs = [base, *(self.checks.rehearse(self.slot, proof).runs[PASSED] for _ in range(repeats))]
+        repeats = 0 if base.finished.timed_out else 2 if base.finished.seconds < QUICK_SECONDS and not self.quick else 1
+        runs = [base, *(on_base.rehearse(self.slot, proof).runs[PASSED] for _ in range(repeats))]
         proof = learnt(proof, runs, self.checks, self.slot)
         outcomes = frozenset(mark(run.tests, run.finished.ok, proof).passed for run in runs)
         proved = Proved(
-            proof=replace(proof, fails_at_base=False in outcomes), base=base, outcomes=outcomes, overran=overran
+            proof=replace(proof, fails_at_base=False in outcomes),
+            base=base,
+            outcomes=outcomes,
+            overran=overran,
+            quick=self.quick,
         )
         if self.case.solution:
             try:
                 proved.proof, solved = Solution(self.checks, self.slot).prove(proved.proof)
             except Unsolved as unsolved:
                 raise self.refusal(*unsolved.args) from None
+            if self.quick:
+                made = {*generated, *self.generated(proved.proof.source)}
+                proved.proof = replace(proved.proof, generated=tuple(sorted(made)))
             proved.differs_outside = self.walls_matter(
                 PASSED, solved, proved.proof, Solution(self.checks, self.slot).apply
             )
@@ -109,15 +135,20 @@ class Prover:
         return InputError(f"case {self.case.id!r}: {what}\n{self.secrets.blank(output)[-1500:]}".strip())
 
     def walls_matter(self, metric: Metric, run: CheckRun, proof: Proof, work: Work | None = None) -> bool:
+        skipped = with_outcome(run, "skipped")
+        if run.finished.ok and skipped <= self.idle_skips:
+            return False
         try:
-            return Walls(self.checks, self.slot, proof, metric, run, work).matter()
+            matter = Walls(self.checks, self.slot, proof, metric, run, work).matter()
         except Walled as walled:
             what = f"task.{metric.check} (`{self.case.checks[metric]}`) does not work where it is scored."
             raise self.refusal(f"{what} {walled}", run.output) from None
+        self.idle_skips.update(() if matter else skipped)
+        return matter
 
-    def generated(self) -> tuple[str, ...]:
-        tree, hidden = self.slot.tree, self.checks.hidden
-        laid = {*hidden, *(str(folder) for path in hidden for folder in PurePosixPath(path).parents)}
+    def generated(self, written: Sequence[str] = ()) -> tuple[str, ...]:
+        tree, files = self.slot.tree, [*self.checks.hidden, *written]
+        laid = {*files, *(str(folder) for path in files for folder in PurePosixPath(path).parents)}
         made = {path for path in tree.changes() if path not in laid and path not in tree.manifest}
         return tuple(sorted(path for path in made if path.rpartition("/")[0] not in made))
 
@@ -171,3 +202,7 @@ class Prover:
         with self.checks.turns.take(alone=True), ThreadPoolExecutor(2) as pool:
             first, second = pool.map(rehearse, (self.slot, other), (solve, None))
         return bool(first and second and is_as_before(second) and (first.ok if solve else is_as_before(first)))
+
+
+def with_commands(checks: Checks, commands: Mapping[str, str | None]) -> Checks:
+    return dataclasses.replace(checks, case=replace(checks.case, **commands))

@@ -4,25 +4,32 @@ import glob
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipelines.errors import HarnessError, InputError, Stopped
 from pipelines.system.environment import user_environment
-from pipelines.system.files import empty_folder, files_under, remove
+from pipelines.system.files import content_hash, empty_folder, files_under, remove
 from pipelines.system.git import OWN_CONFIG, GitError, git, join_paths, tracked_files
 from pipelines.system.redaction import Secrets, secret_values
 from pipelines.system.supervisor import Supervisor, shell, tail
+from pipelines.workspaces.dependency_files import INSTALL_FILES
 from pipelines.workspaces.history import Checkout, Withheld, export
+from pipelines.workspaces.layers import Contents, Layers, install_files, sizes
 from pipelines.workspaces.links import relink
 from pipelines.workspaces.roots import temporary_root
 from pipelines.workspaces.tree import Tree, clear, copy_tree, put, through_links
+from scorers.layout import SETUP_LOG
 
-MAX_IDLE_SLOTS = 64  # each is two copies of a project, and every mined case has a base of its own
+MAX_IDLE_SLOTS = 64  # each is two copies of a project, and bases with other dependencies share none
+FEW_BASES = 3  # up to this many, a shared environment would take more setups than it saves
+FAULTS = (InputError, HarnessError, OSError)
 
 
 class Recipe(Struct, frozen=True):
@@ -37,14 +44,14 @@ class Recipe(Struct, frozen=True):
 
 
 class Slot:
-    def __init__(self, folder: Path, recipe: Recipe, tracked: frozenset[str]) -> None:
-        self.folder, self.recipe, self.tracked = folder, recipe, tracked
+    def __init__(self, folder: Path, recipe: Recipe, tracked: frozenset[str], layers: Layers | None = None) -> None:
+        self.folder, self.recipe, self.tracked, self.layers = folder, recipe, tracked, layers
         self.workspace = folder / "workspace"
         self.cwd = self.workspace / recipe.dir
         self.scratch = folder / "scratch"
         self.logs = folder / "logs"
         self.check_scratch = folder / "checks"
-        self.tree = Tree(self.workspace, folder / "pristine")
+        self.tree = layers.tree if layers else Tree(self.workspace, folder / "pristine")
         self.used = False
 
     def reset(self) -> None:
@@ -67,41 +74,75 @@ class Slot:
                 clear(self.workspace, path)
 
 
+class SetupFailed(InputError):
+    def __init__(self, message: str, output: str = "") -> None:
+        super().__init__(message)
+        self.output = output
+
+
+@dataclass
+class Family:
+    """The recipes that differ only in their bases, and not in those bases' dependency files."""
+
+    recipes: set[Recipe] = field(default_factory=set)
+    cold: tuple[Recipe, dict[str, int]] | None = None  # the first that was set up, and the sizes of what that left
+    shares: bool | None = None  # None until a shared environment has been compared with that
+
+
 class Slots:
-    """Hands out slots to threads, and makes another only when none of the recipe is free."""
+    """Hands out slots to threads, and makes another only when none is free that has the recipe or can take it."""
 
     def __init__(
-        self, root: Path, supervisor: Supervisor, withheld: Withheld, inputs: Path, secrets: Callable[[], Secrets]
+        self,
+        root: Path,
+        supervisor: Supervisor,
+        withheld: Withheld,
+        inputs: Path,
+        secrets: Callable[[], Secrets],
+        workers: int = 1,
     ) -> None:
-        self.secrets = secrets
+        self.secrets, self.workers = secrets, workers
         self.root, self.supervisor, self.withheld, self.inputs = root, supervisor, withheld, inputs
         self._lock = threading.Lock()
         self._idle: list[Slot] = []
         self._templates: dict[Checkout, Path] = {}
         self._exporting: defaultdict[Checkout, threading.Lock] = defaultdict(threading.Lock)
+        self._contents: dict[Checkout, Contents] = {}
+        self._families: dict[Recipe, Family] = {}
+        self._by_dependencies: defaultdict[Hashable, Family] = defaultdict(Family)
 
     def acquire(self, recipe: Recipe) -> Slot:
-        with self._lock:
-            if slot := next((slot for slot in reversed(self._idle) if slot.recipe == recipe), None):
-                self._idle.remove(slot)
-        slot = slot or self._make(recipe)
+        slot = self._take(lambda slot: slot.recipe == recipe) or self._shared(recipe) or self._make(recipe)
         slot.reset()
         return slot
 
     def release(self, slot: Slot) -> None:
         with self._lock:
             self._idle.append(slot)
-            surplus = self._idle.pop(0) if len(self._idle) > MAX_IDLE_SLOTS else None
-        if surplus:
+        while surplus := self._take(self._is_surplus):
             remove(surplus.folder)
 
+    def _is_surplus(self, slot: Slot) -> bool:
+        is_replaced = not slot.layers and self._families[slot.recipe].shares
+        return is_replaced or (len(self._idle) > MAX_IDLE_SLOTS and slot is self._idle[0])
+
+    def _take(self, fits: Callable[[Slot], bool]) -> Slot | None:
+        with self._lock:
+            if slot := next(filter(fits, reversed(self._idle)), None):
+                self._idle.remove(slot)
+            return slot
+
     @contextmanager
-    def borrowed(self, recipe: Recipe) -> Iterator[Slot]:
+    def borrowed(self, recipe: Recipe, *, once: bool = False) -> Iterator[Slot]:
+        """`once`: the recipe will not be asked for again."""
         slot = self.acquire(recipe)
         try:
             yield slot
         finally:
-            self.release(slot)
+            if once and not slot.layers:
+                remove(slot.folder)
+            else:
+                self.release(slot)
 
     def template(self, checkout: Checkout) -> Path:
         with self._lock:
@@ -129,33 +170,89 @@ class Slots:
         """Use a template that was exported on another machine."""
         self._templates[checkout] = folder
 
+    def _family(self, recipe: Recipe) -> Family:
+        if recipe not in self._families:
+            template = self.template(recipe.checkout)
+            paths = sorted(INSTALL_FILES.match_files(tracked_files(template)))
+            key = replace(recipe, checkout=Checkout(recipe.checkout.repository, ""))
+            files = tuple((path, content_hash(template / path)) for path in paths)
+            with self._lock:
+                self._families[recipe] = self._by_dependencies[key, files]
+                self._families[recipe].recipes.add(recipe)
+        return self._families[recipe]
+
     def _make(self, recipe: Recipe) -> Slot:
-        folder = Path(tempfile.mkdtemp(dir=self.root))
-        workspace = folder / "workspace"
+        folder, family = Path(tempfile.mkdtemp(dir=self.root)), self._family(recipe)
         try:
-            copy_tree(self.template(recipe.checkout), workspace)
-            overlooked = {*recipe.overlooked, *(through_links(workspace, path) for path in recipe.overlooked)}
-            (workspace / ".git/info/exclude").write_text(
-                "".join(f"/{glob.escape(path)}\n" for path in sorted(overlooked))
-            )
-            tracked = tracked_files(workspace)
-            if recipe.setup:
-                self._set_up(recipe.setup, recipe, workspace, folder / "setup.log")
-                relink(Path(recipe.checkout.repository).resolve(), workspace, workspace)
-            return Slot(folder, recipe, tracked)
-        except (InputError, HarnessError, OSError):
+            copy_tree(template := self.template(recipe.checkout), folder / "workspace")
+            self._prepare(recipe, folder)
+            slot = Slot(folder, recipe, tracked_files(template))
+        except FAULTS:
             remove(folder)
             raise
+        family.cold = family.cold or (recipe, sizes(slot.tree.manifest))
+        return slot
 
-    def _set_up(self, command: str, recipe: Recipe, workspace: Path, log: Path) -> None:
-        env, timeout = user_environment() | dict(recipe.env), recipe.setup_timeout
-        done = self.supervisor.run(shell(command), cwd=workspace / recipe.dir, env=env, timeout=timeout, stdout=log)
+    def _shared(self, recipe: Recipe) -> Slot | None:
+        """None where a slot of its own is better; making that also gives the true message of any fault."""
+        family = self._family(recipe)
+        if family.shares is False or not family.cold or len(family.recipes) <= max(self.workers, FEW_BASES):
+            return None
+        slot = self._take(lambda slot: bool(slot.layers and recipe in slot.layers.seen)) or self._take(
+            lambda slot: bool(slot.layers) and slot.recipe in family.recipes
+        )
+        folder, layers = (slot.folder, slot.layers) if slot else (Path(tempfile.mkdtemp(dir=self.root)), None)
+        try:
+            bare = install_files(self._contents_of(recipe))
+            layers = layers or Layers(folder, bare, partial(self._install, recipe, folder))
+            if family.shares is None:
+                self._move(layers, family.cold[0])
+                family.shares = layers.can_stand_for(family.cold[1])
+            if family.shares:
+                self._move(layers, recipe)
+                return Slot(folder, recipe, tracked_files(self.template(recipe.checkout)), layers)
+        except FAULTS:
+            family.shares = bool(family.shares)
+        remove(folder)
+        return None
+
+    def _contents_of(self, recipe: Recipe) -> Contents:
+        if recipe.checkout not in self._contents:
+            self._contents[recipe.checkout] = Contents.of(self.template(recipe.checkout))
+        return self._contents[recipe.checkout]
+
+    def _move(self, layers: Layers, recipe: Recipe) -> None:
+        layers.move(recipe, self._contents_of(recipe), partial(self._prepare, recipe, layers.folder))
+
+    def _install(self, recipe: Recipe, folder: Path) -> None:
+        """With no source, its last steps may well fail. What it has installed by then still saves time."""
+        (folder / "workspace" / recipe.dir).mkdir(parents=True, exist_ok=True)
+        with suppress(SetupFailed):
+            self._set_up(recipe, folder)
+
+    def _prepare(self, recipe: Recipe, folder: Path) -> None:
+        workspace = folder / "workspace"
+        overlooked = {*recipe.overlooked, *(through_links(workspace, path) for path in recipe.overlooked)}
+        (workspace / ".git/info/exclude").write_text("".join(f"/{glob.escape(path)}\n" for path in sorted(overlooked)))
+        if recipe.setup:
+            self._set_up(recipe, folder)
+            relink(Path(recipe.checkout.repository).resolve(), workspace, workspace)
+
+    def _set_up(self, recipe: Recipe, folder: Path) -> None:
+        if not (command := recipe.setup):
+            return
+        env, timeout, log = user_environment() | dict(recipe.env), recipe.setup_timeout, folder / SETUP_LOG
+        done = self.supervisor.run(
+            shell(command), cwd=folder / "workspace" / recipe.dir, env=env, timeout=timeout, stdout=log
+        )
         if done.stopped:
             raise Stopped
+        output = self.secrets().blank(tail(log, 20_000))  # before any cut, or half a secret would stay
+        log.unlink()
         if not done.ok:
             ending = f"ran past task.setup_timeout ({timeout:g} s)" if done.timed_out else f"exited with {done.code}"
-            output = self.secrets().blank(tail(log, 20_000))[-600:]  # cut last, or half a secret would stay
-            raise InputError(f"task.setup (`{command}`) {ending}. Make it work in a fresh clone.\n{output}".strip())
+            message = f"task.setup (`{command}`) {ending}. Make it work in a fresh clone.\n{output[-600:]}"
+            raise SetupFailed(message.strip(), output)
 
 
 def commit_files(source: Path, workspace: Path) -> None:
@@ -167,8 +264,16 @@ def commit_files(source: Path, workspace: Path) -> None:
 
 
 @contextmanager
-def lone_slot(recipe: Recipe, withheld: Withheld, supervisor: Supervisor) -> Iterator[Slot]:
-    """For trying a case outside an experiment."""
+def spare_slots(
+    env: Mapping[str, str], withheld: Withheld, supervisor: Supervisor, workers: int = 1
+) -> Iterator[Slots]:
+    """For trying cases outside an experiment."""
     with temporary_root() as root:
-        secrets = Secrets(secret_values(user_environment() | dict(recipe.env)))
-        yield Slots(root, supervisor, withheld, root, lambda: secrets).acquire(recipe)
+        secrets = Secrets(secret_values({**user_environment(), **env}))
+        yield Slots(root, supervisor, withheld, root, lambda: secrets, workers)
+
+
+@contextmanager
+def lone_slot(recipe: Recipe, withheld: Withheld, supervisor: Supervisor) -> Iterator[Slot]:
+    with spare_slots(dict(recipe.env), withheld, supervisor) as slots:
+        yield slots.acquire(recipe)

@@ -5,9 +5,11 @@ import os
 import shutil
 import stat
 import subprocess
+import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from pipelines.errors import HarnessError
 from pipelines.system.files import remove
@@ -111,12 +113,34 @@ def put(source: Path, root: Path, path: str) -> None:
         shutil.copy2(source, make_way(root, path), follow_symlinks=False)
 
 
+class Patch(NamedTuple):
+    """Makes these paths as they are in the folder, or removes those that it lacks."""
+
+    folder: Path
+    paths: Sequence[str]  # parents first
+
+    def apply(self, root: Path) -> None:
+        for path in self.paths:
+            if real_parent(self.folder, path) and os.path.lexists(self.folder / path):
+                put(self.folder / path, root, path)
+            else:
+                clear(root, path)
+
+    def copied(self, within: Path) -> "Patch":
+        self.apply(folder := Path(tempfile.mkdtemp(dir=within)))
+        return Patch(folder, self.paths)
+
+
 class Tree:
     def __init__(self, root: Path, pristine: Path) -> None:
         """Remember the root as it is now, with a copy at `pristine`."""
         self.root, self.pristine = root, pristine
         copy_tree(root, pristine)
-        self.manifest = scan(root)
+        self.remember()
+
+    def remember(self) -> None:
+        """The root and its copy must be alike."""
+        self.manifest = scan(self.root)
         # Package managers hard-link from their caches, through which one trial's edit would reach every other.
         self.restore(path for path, facts in self.manifest.items() if len(facts) > 1 and facts[-1] > 1)
 

@@ -1,7 +1,4 @@
-import pytest
-
 from pipelines.authoring.existing import read_spec
-from pipelines.authoring.mining.prompts import without_patch
 from tests.lab import commit, git, needs, shell_agent
 
 MAKEFILE = "test:\n\tfor file in tests/*.sh; do sh $$file || exit 1; done\n"
@@ -38,20 +35,3 @@ def test_with_no_case_nothing_is_written(offline_lab):
     commit(offline_lab.repo, {"Makefile": MAKEFILE})
     assert "no commit made a case" in offline_lab.refused("mine", offline_lab.repo)
     assert not git(offline_lab.repo, "status", "--porcelain")
-
-
-@pytest.mark.parametrize(
-    ("message", "prompt"),
-    [
-        ("Round up (fixes #3)\n\nSigned-off-by: A <a@localhost>", "Round up"),
-        ("Round up\n\nUse `ceil(a / b)` here.", "Round up\n\nUse … here."),
-        ("Fix #3: Round up", "Round up"),
-        ("fix #3 - round up\n\nFixes #4, follow-up on #2", "round up"),
-        ("Merge commit from fork\n\nRound up", "Round up"),
-        ("Round up\n\n    return ceil(a/b)", "Round up"),
-        ("Round up\n\n```diff\n-a\n+b\n```\nAlways.", "Round up\n\nAlways."),
-        ("Round up\n\n```\nshare(3, 2)\n```", "Round up\n\n```\nshare(3, 2)\n```"),
-    ],
-)
-def test_a_prompt_does_not_give_the_patch_away(message, prompt):
-    assert without_patch(message, ["return ceil(a / b)"]) == prompt

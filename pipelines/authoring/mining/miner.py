@@ -1,25 +1,34 @@
 """Works through the history in parallel, newest first, until it has enough cases."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from pathlib import Path
+from textwrap import indent
 
 from msgspec.structs import replace
 
+from pipelines.agents import Agent
 from pipelines.authoring.mining.commits import Commit, PassedOver
-from pipelines.authoring.mining.prompts import intent_of
-from pipelines.authoring.mining.verification import Verifier
+from pipelines.authoring.mining.prompts import brief_for, intent_of
+from pipelines.authoring.mining.verification import Lessons, Verifier
 from pipelines.authoring.toolchains import COMMAND_KEYS, Toolchain, detect
 from pipelines.errors import HarnessError, InputError
 from pipelines.plan import AgentCase
+from pipelines.plan.inputs import Input, copy
+from pipelines.system.git import proofs_cache
+from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Supervisor
+from pipelines.trials.remembering import forget_old, start_of
 from pipelines.workspaces.history import Withheld
 from pipelines.workspaces.roots import temporary_root
-from pipelines.workspaces.slots import lone_slot
+from pipelines.workspaces.slots import SetupFailed, Slots, spare_slots
 
 MAX_FAILED_SETUPS = 6  # in a row: further back, the history only gets harder to build
+LAST_LINES = 5
 
 
 class NoSetup(PassedOver):
@@ -30,6 +39,7 @@ class NoSetup(PassedOver):
 class Mined:
     commit: Commit
     case: AgentCase
+    drafted_by: str | None
 
 
 @dataclass
@@ -57,26 +67,42 @@ class Miner:
     at_head: Toolchain
     withheld: Withheld
     tell: Callable[[str], None]
+    writer: Agent | None = None  # of the prompts
+    lessons: Lessons = field(default_factory=Lessons)
+    started: float = field(default_factory=time.monotonic)
 
-    def case_at(self, commit: Commit, prompt: str) -> tuple[AgentCase, str | None]:
+    def case_at(self, commit: Commit, intent: str) -> tuple[AgentCase, str | None]:
         """Commands that the user wrote hold throughout; those that were detected are detected anew for each parent."""
-        then = detect(commit.before)
+        then = detect(commit.before, commit.paths)
         detected = [key for key in COMMAND_KEYS if getattr(self.template, key) == getattr(self.at_head, key)]
-        commands = {key: getattr(then, key) for key in detected if then.test}
-        case = replace(self.template, id=case_id(commit, prompt), prompt=prompt, base=commit.parents[0], **commands)
-        return case, then.narrowed(commit.tests) if {"setup", "test"} <= {*detected} else None
+        is_ours = {"setup", "test"} <= {*detected}
+        then = then if is_ours else detect(commit.before)  # a command of the user's own is not for one package
+        commands = {key: getattr(then, key) for key in (*detected, *["dir"] * is_ours) if then.test}
+        case = replace(self.template, id=case_id(commit, intent), base=commit.parents[0], **commands)
+        return case, then.narrowed(commit.tests) if is_ours else None
 
-    def verify(self, commit: Commit, prompt: str, supervisor: Supervisor) -> Mined:
+    def verify(self, commit: Commit, intent: str, slots: Slots) -> Mined:
         try:
-            case, narrowed = self.case_at(commit, prompt)
-            with temporary_root() as apart, lone_slot(case.recipe(), self.withheld, supervisor) as slot:
+            case, narrowed = self.case_at(commit, intent)
+            with temporary_root() as apart, slots.borrowed(case.recipe(), once=True) as slot:
                 (hidden := apart / "hidden").mkdir()
                 commit.after.write(commit.tests, hidden)
-                return Mined(
-                    commit, Verifier(slot, supervisor, commit).verified(replace(case, hidden=str(hidden)), narrowed)
-                )
+                solution = Input("commits", case.repo, commits=(case.base, commit.id))
+                copy(solution, apart / "solution", [Path(path) for path in self.withheld.paths])
+                case = replace(case, hidden=str(hidden), solution=str(apart / "solution"))
+                verifier = Verifier(slot, slots.supervisor, commit, slots.secrets(), self.lessons)
+                shown = verifier.shown(case, narrowed)
+                brief = brief_for(commit, intent, shown.on_base, shown.solved, self.writer)
+                ignored = tuple(sorted({*case.ignore_tests, *shown.broken_tests, *brief.ignored_tests}))
+                case = replace(case, prompt=brief.prompt, ignore_tests=ignored)
+                start = start_of(slots.template(case.checkout))
+                return Mined(commit, verifier.proved(case, shown, start), brief.drafted_by)
         except (InputError, HarnessError, OSError) as error:
-            raise NoSetup("cannot be set up at its parent", str(error)) from None
+            output = f"{error}\n\n{error.output}" if isinstance(error, SetupFailed) else str(error)
+            raise NoSetup("cannot be set up at its parent", output) from None
+
+    def note(self, commit: Commit, news: str) -> None:
+        self.tell(f"{time.monotonic() - self.started:4.0f} s  {commit.id[:7]} {commit.subject[:60]}: {news}")
 
     def mine(self, commits: Iterable[Commit], limit: int, workers: int) -> Yield:
         """Never more commits are under way than cases are still wanted, so no setup is paid for in vain."""
@@ -85,9 +111,14 @@ class Miner:
 
         def collect() -> None:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                self.record(running.pop(future), future, result, limit)
+                self.record(running.pop(future), future, result, limit, slots.secrets())
 
-        with Supervisor() as supervisor, ThreadPoolExecutor(workers) as pool:
+        forget_old()
+        with (
+            Supervisor() as supervisor,
+            spare_slots(self.template.env, self.withheld, supervisor, workers) as slots,
+            ThreadPoolExecutor(workers) as pool,
+        ):
             try:
                 for number, commit in enumerate(commits):
                     while running and len(running) >= min(workers, limit - len(result.found)):
@@ -96,7 +127,8 @@ class Miner:
                         break
                     try:
                         commit.screen()
-                        running[pool.submit(self.verify, commit, intent_of(commit), supervisor)] = commit
+                        running[pool.submit(self.verify, commit, intent_of(commit), slots)] = commit
+                        self.note(commit, "setting up and testing")
                         order[commit.id] = number
                     except PassedOver as passed_over:
                         result.reasons[passed_over.reason] += 1
@@ -109,14 +141,19 @@ class Miner:
         result.found.sort(key=lambda mined: order[mined.commit.id])
         return result
 
-    def record(self, commit: Commit, future: Future[Mined], result: Yield, limit: int) -> None:
+    def record(self, commit: Commit, future: Future[Mined], result: Yield, limit: int, secrets: Secrets) -> None:
         result.tried += 1
         try:
             result.found.append(future.result())
-            outcome, result.failed_setups = "kept", 0
+            result.failed_setups = 0
+            self.note(commit, f"kept, {len(result.found)} of {limit}")
         except PassedOver as passed_over:
             result.reasons[passed_over.reason] += 1
             result.first_failure = result.first_failure or passed_over.output
             result.failed_setups = result.failed_setups + 1 if isinstance(passed_over, NoSetup) else 0
-            outcome = f"passed over, as it {passed_over.reason}"
-        self.tell(f"[{len(result.found)}/{limit}] {commit.id[:7]} {commit.subject[:60]}: {outcome}")
+            self.note(commit, f"passed over, as it {passed_over.reason}")
+            if passed_over.output:
+                output = secrets.blank(passed_over.output)
+                (log := proofs_cache() / f"{commit.id}.log").write_text(output, encoding="utf-8", errors="replace")
+                ending = output.strip().splitlines()[-LAST_LINES:] if isinstance(passed_over, NoSetup) else []
+                self.tell(indent("\n".join([*(line[:200] for line in ending), f"Log: {log}"]), " " * 8))

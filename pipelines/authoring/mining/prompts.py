@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from conf.schema import AgentSpec
+from pipelines.agents import Agent
 from pipelines.authoring.mining.commits import Commit, PassedOver
 from pipelines.graders.checks import CheckRun
 
@@ -99,7 +99,7 @@ class Brief(NamedTuple):
     drafted_by: str | None = None  # the model that wrote the prompt
 
 
-def brief_for(commit: Commit, task: str, on_base: CheckRun, solved: CheckRun, writer: AgentSpec | None) -> Brief:
+def brief_for(commit: Commit, task: str, on_base: CheckRun, solved: CheckRun, writer: Agent | None) -> Brief:
     """The runs are of the commit's own tests, where those can be run alone."""
     names = [name for name in new_names(commit, commit.changed_lines(commit.sources)) if name not in task]
     interface = f" They use these new names: {', '.join(names)}." if names else ""

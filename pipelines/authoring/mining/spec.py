@@ -48,11 +48,14 @@ def with_cases(document: Document, found: list[Mined], target: Path) -> Document
         commit, case = mined.commit, mined.case
         hidden = new_material_folder(target, case.id, for_node="package.json" in commit.after.paths)
         commit.after.write(commit.tests, hidden)
-        own = {key: getattr(case, key) or "" for key in COMMAND_KEYS if (getattr(case, key) or None) != task.get(key)}
+        own: Document = {"dir": case.dir} if case.dir != task.get("dir", ".") else {}
+        own |= {key: getattr(case, key) or "" for key in COMMAND_KEYS if (getattr(case, key) or None) != task.get(key)}
+        own |= {"ignore_tests": list(case.ignore_tests)} if case.ignore_tests else {}
+        drafted = f"; the prompt is model-drafted, by {mined.drafted_by}" * bool(mined.drafted_by)
         cases.append(
             {
                 "id": case.id,
-                "why": f"mined from {commit.id}",
+                "why": f"mined from {commit.id}{drafted}",
                 "base": case.base,
                 "solution": commit.id,
                 "hidden": relative(hidden, target),
