@@ -19,6 +19,7 @@ from pipelines.sandboxes import Policy, Sandbox
 from pipelines.sandboxes.lookups import is_file
 from pipelines.system.environment import user_environment
 from pipelines.system.files import content_hash
+from pipelines.system.paths import upwards
 from pipelines.system.redaction import secret_values
 from pipelines.system.supervisor import NOTHING, Condition, Finished, Supervisor, tail
 from pipelines.workspaces.tree import clear, in_place, put
@@ -51,6 +52,16 @@ class Attempt:
     asks_trigger: bool = False  # its case says whether the skill should fire
     project: Sequence[str] = ()  # the names of its packages: a later release would hold the answer
     recorder: str | None = None  # in a rehearsal, the address that stands in for the provider; there is no login
+    dir: str = "."  # in the workspace: where the agent starts
+
+    @property
+    def cwd(self) -> Path:
+        return self.workspace / self.dir
+
+    @property
+    def folders(self) -> list[Path]:
+        """From the workspace down to where the agent starts, as a CLI lays one folder's settings over another's."""
+        return [self.workspace / folder for folder in reversed(upwards(self.dir))]
 
     @property
     def skill(self) -> Path | None:
@@ -59,7 +70,12 @@ class Attempt:
 
     def policy(self, env: Mapping[str, str]) -> Policy:
         return Policy(
-            workspace=self.workspace, scratch=self.scratch, env=env, unreadable=self.unreadable, project=self.project
+            workspace=self.workspace,
+            dir=self.dir,
+            scratch=self.scratch,
+            env=env,
+            unreadable=self.unreadable,
+            project=self.project,
         )
 
     def launch(

@@ -14,7 +14,7 @@ from pipelines.errors import HarnessError
 from pipelines.graders.commands import sound, why_it_cannot_run
 from pipelines.graders.frameworks import TestRun, read_run, recording
 from pipelines.graders.marking import Marks, mark
-from pipelines.graders.protection import Protection
+from pipelines.graders.protection import Protection, reach_at_base
 from pipelines.graders.reinstalling import set_up_again
 from pipelines.graders.surroundings import is_shared, policy_for, project_names, sandbox_for
 from pipelines.graders.turns import Turns
@@ -171,19 +171,27 @@ class Checks:
                 return run_all()
         return runs
 
+    def folders(self, slot: Slot) -> tuple[str, ...]:
+        """Where the checks run: the case's own folder, then those that its commands go into."""
+        return reach_at_base(self.case, slot).folders
+
     def policy(self, slot: Slot) -> Policy:
-        env = redirected(check_environment(), Path(self.case.repo), slot.workspace)
+        put(slot.tree.pristine / self.case.dir, slot.workspace, self.case.dir)  # the submission may have removed it
+        folders = self.folders(slot)
+        env = redirected(check_environment(), Path(self.case.repo), slot.workspace, folders=folders)
         policy = policy_for(self.case, slot.workspace, slot.check_scratch, env, self.unreadable)
         # Or the submitted code could import a later release, and pass with that.
-        return self.adjust(replace(policy, project=project_names(slot.tree.pristine)))
+        return self.adjust(replace(policy, project=project_names(slot.tree.pristine, folders)))
 
     def run(self, slot: Slot, metric: Metric, proof: Proof, added: Collection[str]) -> CheckRun:
         policy, log, records = self.policy(slot), slot.logs / check_log(metric), slot.check_scratch / "records"
         if metric == PASSED:
-            policy = replace(policy, env={**policy.env, **recording(policy.env, empty_folder(records), slot.workspace)})
+            switches = recording(policy.env, empty_folder(records), slot.workspace, self.case.dir)
+            policy = replace(policy, env={**policy.env, **switches})
         started = time.time_ns()
         done = self.run_command(self.case.checks[metric], slot, policy, self.case.check_timeout, log)
-        tests = read_run(records, slot.workspace, log, started, self.case.test_report) if metric == PASSED else None
+        report, start = self.case.test_report, self.case.dir
+        tests = read_run(records, slot.workspace, log, started, report, start) if metric == PASSED else None
         marks = mark(tests, done.ok, proof, added) if metric == PASSED else Marks(passed=done.ok)
         marks.passed &= not done.timed_out
         return CheckRun(done, tail(log, 100_000), tests, marks)

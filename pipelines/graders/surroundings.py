@@ -20,9 +20,9 @@ def machine_fault() -> str | None:
 
 
 @lru_cache(maxsize=256)
-def project_names(pristine: Path) -> tuple[str, ...]:
+def project_names(pristine: Path, folders: tuple[str, ...]) -> tuple[str, ...]:
     """Read once for each slot, whose copy of the start never changes."""
-    return tuple(package_names(pristine))
+    return tuple(package_names(pristine, folders))
 
 
 def is_shared(case: Case) -> bool:
@@ -49,6 +49,7 @@ def policy_for(
     (temporary := scratch / "tmp").mkdir(exist_ok=True)
     return Policy(
         workspace=workspace,
+        dir=case.dir,
         scratch=scratch,
         env={**check_environment(), "TMPDIR": str(temporary), **env, **case.env},
         network=case.network,

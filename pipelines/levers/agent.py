@@ -11,6 +11,7 @@ from conf.schema import AgentSpec, CaseSpec
 from pipelines.agents.additions import Addition
 from pipelines.errors import InputError
 from pipelines.plan import AgentCase, Arm
+from pipelines.plan.folders import real_folder
 from pipelines.plan.inputs import Input
 from pipelines.plan.lever import BASELINE, CANDIDATES, Lever
 from pipelines.spec import Loaded
@@ -71,9 +72,10 @@ class AgentLever(Lever[AgentCase]):
         material["solution"] = self.solution(case, repository, base)
         asks_more = case.test or case.lint or case.build or case.graders or self.spec.judge
         trigger_only = case.should_activate is not None and not asks_more
-        return AgentCase.of(
-            case, repo=str(repository), base=base, trigger_only=trigger_only, **material, **self.surroundings(case)
-        )
+        resolved = material | self.surroundings(case)
+        files = Path(self.inputs[material["files"]].source) if material["files"] else None
+        resolved["dir"] = real_folder(str(resolved["dir"]), self.key_of(case, "dir"), repository, base, files)
+        return AgentCase.of(case, repo=str(repository), base=base, trigger_only=trigger_only, **resolved)
 
     def solution(self, case: CaseSpec, repository: Path, base: str) -> str | None:
         if not case.solution:

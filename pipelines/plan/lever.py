@@ -12,6 +12,7 @@ from conf.schema import AgentSpec, CaseSpec, Setting
 from pipelines.errors import InputError
 from pipelines.plan.arms import Arm
 from pipelines.plan.cases import AgentCase, CodeCase
+from pipelines.plan.folders import normal_folder
 from pipelines.plan.inputs import Inputs
 from pipelines.plan.parts import Parts
 from pipelines.spec import EXAMPLE, Loaded
@@ -94,7 +95,8 @@ class Lever(ABC, Generic[Resolved]):
         if unset := [name for name, value in env.items() if value is None and name not in os.environ]:
             raise InputError(f"task.env.{unset[0]} has no value, and your environment has none. Set it in either.")
         resolved: dict[str, Any] = {
-            "env": {name: os.environ[name] if value is None else value for name, value in env.items()}
+            "env": {name: os.environ[name] if value is None else value for name, value in env.items()},
+            "dir": normal_folder(case.dir or ".", self.key_of(case, "dir")),
         }
         for name in ("readable", "writable"):
             paths = [self.loaded.path(self.key_of(case, name), path) for path in getattr(case, name)]
@@ -114,7 +116,7 @@ class Lever(ABC, Generic[Resolved]):
         if (root := git.top_level(folder)) != folder:
             raise InputError(
                 f"{key} is {folder}, a folder inside the repository {root}. "
-                f"Set it to that root, and start each command with `cd {folder.relative_to(root)} &&`."
+                f"Set it to that root, and task.dir to {folder.relative_to(root)}."
             )
         return root
 
@@ -125,9 +127,9 @@ class Lever(ABC, Generic[Resolved]):
             if (on_path and "/" not in value) or Path(value).is_absolute() or len(value) > 255:
                 return value
             path = self.loaded.folder_of(f"{key}.{name}") / Path(value).expanduser()
-            relative = value.removeprefix("./")
-            if cases and name != "bin" and git.has_path(Path(cases[0].repo), cases[0].base, relative):
-                return value
+            for case in cases[:1] if name != "bin" else ():
+                if git.has_path(Path(case.repo), case.base, os.path.normpath(Path(case.dir, value))):
+                    return value
             return str(path) if on_path or path.is_file() else value
 
         def settings_file(word: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from pipelines.system.paths import upwards
 from pipelines.system.supervisor import NOTHING, Condition, Finished, Supervisor
 
 
@@ -13,7 +14,8 @@ from pipelines.system.supervisor import NOTHING, Condition, Finished, Supervisor
 class Policy:
     """What a command may reach."""
 
-    workspace: Path  # where it starts; it may write here and in `scratch`
+    workspace: Path  # it may write here and in `scratch`
+    dir: str = "."  # in the workspace: where it starts
     scratch: Path  # keeps what it writes to /tmp, HOME and the caches, for the next command that is given this folder
     env: Mapping[str, str]
     network: bool = False  # else it has a loopback of its own
@@ -25,6 +27,15 @@ class Policy:
     mentioned: Sequence[str] = ()  # arguments, any of which may name a file that a program needs
     project: Sequence[str] = ()  # the names of its packages, whose releases outside the workspace are hidden
     open_view: bool = False  # it may read all but `unreadable` and the logins; for code that the user wrote
+
+    @property
+    def cwd(self) -> Path:
+        return self.workspace / self.dir
+
+    @property
+    def folders(self) -> list[Path]:
+        """From where it starts up to the workspace."""
+        return [self.workspace / folder for folder in upwards(self.dir)]
 
 
 class Invocation(NamedTuple):
@@ -58,7 +69,7 @@ class Sandbox(ABC):
         wrapped, env = self.command(argv, policy)
         return supervisor.run(
             wrapped,
-            cwd=policy.workspace,
+            cwd=policy.cwd,
             env=env,
             timeout=timeout,
             stdout=stdout,

@@ -65,5 +65,5 @@ def can_overlay(folder: Path) -> bool:
 
 
 def bwrap(mounts: Mounts, policy: Policy) -> list[str]:
-    start = mounts.resolve(policy.workspace)
+    start = mounts.resolve(policy.cwd)
     return [shutil.which("bwrap") or "bwrap", *ISOLATION, *mounts.arguments(), "--chdir", start]

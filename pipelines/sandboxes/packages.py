@@ -4,17 +4,26 @@ import configparser
 import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from pipelines.sandboxes.lookups import is_readable
+from pipelines.system.paths import upwards
+
+PNPM_WORKSPACE = "pnpm-workspace.yaml"
 
 
-def package_names(workspace: Path) -> list[str]:
-    """Its own, and those of the members of a Cargo, npm or uv workspace. A broken manifest names nothing."""
-    folders = [workspace, *(folder for pattern in members(workspace) for folder in matching(workspace, pattern))]
+def package_names(workspace: Path, starts: Sequence[str] = (".",)) -> list[str]:
+    """Those at and above the folders where commands start, and of the members of a Cargo, npm or uv workspace there.
+
+    A broken manifest names nothing.
+    """
+    roots = [workspace / folder for folder in upwards(*starts)]
+    folders = [*roots, *(folder for root in roots for pattern in members(root) for folder in matching(root, pattern))]
     names = (name for folder in folders for name in names_in(folder))
     return list(dict.fromkeys(name for name in names if name and isinstance(name, str)))
 
@@ -31,12 +40,20 @@ def names_in(folder: Path) -> Iterator[object]:
 
 
 def members(folder: Path) -> list[str]:
-    npm = field(manifest(folder / "package.json"), "workspaces")
-    lists = [
-        field(npm, "packages") or npm,
+    return texts_in(
+        npm_members(text_of(folder / "package.json"), text_of(folder / PNPM_WORKSPACE)),
         field(manifest(folder / "Cargo.toml"), "workspace", "members"),
         field(manifest(folder / "pyproject.toml"), "tool", "uv", "workspace", "members"),
-    ]
+    )
+
+
+def npm_members(package: str, pnpm_workspace: str) -> list[str]:
+    """The patterns in the texts of these two files."""
+    npm = field(parsed(json.loads, package), "workspaces")
+    return texts_in(field(npm, "packages") or npm, field(parsed(yaml.safe_load, pnpm_workspace), "packages"))
+
+
+def texts_in(*lists: object) -> list[str]:
     return [one for patterns in lists if isinstance(patterns, list) for one in patterns if isinstance(one, str)]
 
 
@@ -51,9 +68,13 @@ def text_of(file: Path) -> str:
 
 
 def manifest(file: Path) -> Any:
+    return parsed(json.loads if file.suffix == ".json" else tomllib.loads, text_of(file))
+
+
+def parsed(parse: Callable[[str], Any], text: str) -> Any:
     try:
-        return (json.loads if file.suffix == ".json" else tomllib.loads)(text_of(file))
-    except ValueError:
+        return parse(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError, yaml.YAMLError):
         return None
 
 

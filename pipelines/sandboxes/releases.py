@@ -42,7 +42,8 @@ def copies(policy: Policy, shown: Iterable[Path]) -> list[Copy]:
     searches = [(search, folder) for search, where in CACHED for folder in places.existing(where, env)]
     searches += [(installed, folder) for folder in dict.fromkeys([*shown, *map(Path, SYSTEM_PREFIXES)])]
     found = {copy for search, folder in searches for copy in searched(search, folder, names, changed(folder))}
-    locks = "\n".join(text_of(policy.workspace / name) for name in LOCK_FILES) if any(c.pin for c in found) else ""
+    lock_files = (folder / name for folder in policy.folders for name in LOCK_FILES)
+    locks = "\n".join(map(text_of, lock_files)) if any(c.pin for c in found) else ""
     return [
         copy._replace(needed=True) if copy.pin and re.search(copy.pin, locks) else copy
         for copy in sorted(found)

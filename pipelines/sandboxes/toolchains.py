@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -52,13 +52,13 @@ def _with_parents(folders: tuple[Path, ...]) -> frozenset[Path]:
     return frozenset(one for folder in real for one in (folder, *folder.parents))
 
 
-def of_environment(env: Mapping[str, str], workspace: Path, broad: frozenset[Path]) -> Tools:
-    """What PATH and the other variables lead to."""
+def of_environment(env: Mapping[str, str], folders: Sequence[Path], broad: frozenset[Path]) -> Tools:
+    """What PATH and the other variables lead to. `folders` may hold environments, and the last is the workspace."""
     tools = Tools([], [path for path in places.existing(places.TOOLCHAINS, env) if path not in broad])
-    own = [f"{workspace}/.venv/bin", f"{workspace}/venv/bin"]
+    own = [f"{folder}/{name}/bin" for folder in folders for name in (".venv", "venv")]
     for entry in dict.fromkeys([*os.get_exec_path(env), *own]):
         if entry.startswith("/") and is_folder(entry):
-            inside = entry.startswith(f"{workspace}/")
+            inside = entry.startswith(f"{folders[-1]}/")
             tools.add(base_python(Path(entry), broad) if inside else of_folder(entry, changed(entry), broad))
     for name, value in env.items():
         if value.startswith("/") and name not in ("PATH", "PWD", "TMPDIR"):

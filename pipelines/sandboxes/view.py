@@ -155,7 +155,7 @@ def hidden_tools(policy: Policy) -> list[str]:
 def show_tools(mounts: Mounts, policy: Policy) -> list[Path]:
     """Returns all that a command may find packages in."""
     broad = toolchains.broad_folders(policy.env)
-    tools = toolchains.of_environment(policy.env, policy.workspace, broad)
+    tools = toolchains.of_environment(policy.env, policy.folders, broad)
     tools.installed.extend([PYTHON, *toolchains.installation(str(PYTHON), broad)])
     for program in policy.programs:
         tools.add(toolchains.of_own_program(program, broad))

@@ -83,20 +83,22 @@ class AgentHarness(Harness):
 
     def attempt(self, case: AgentCase, slot: Slot, seed: int = 0) -> Attempt:
         """With nothing of any arm's added yet."""
+        folders = self.checks[case.id].folders(slot)
         return Attempt(
             prompt=case.prompt,
             workspace=slot.workspace,
+            dir=case.dir,
             scratch=slot.scratch,
             logs=slot.logs,
             supervisor=self.supervisor,
             timeout=self.plan.spec.timeout,
             max_turns=self.plan.spec.max_turns,
             unreadable=self.unreadable,
-            env=redirected(user_environment(), Path(case.repo), slot.workspace),
+            env=redirected(user_environment(), Path(case.repo), slot.workspace, folders=folders),
             seed=seed,
             trigger_only=case.trigger_only,
             asks_trigger=case.should_activate is not None,
-            project=project_names(slot.tree.pristine),
+            project=project_names(slot.tree.pristine, folders),
         )
 
     def equipped(self, attempt: Attempt, slot: Slot, arm: Arm) -> Attempt:

@@ -160,7 +160,8 @@ class Prover:
                 return plain_text(file.parent, file.name)
             return self.slot.tree.base_text(path) if path in self.slot.tracked else ""
 
-        return tuple(deciding_scripts(filter(None, (case.test, case.lint, *case.grader_commands)), read, case.prompt))
+        commands = filter(None, (case.test, case.lint, *case.grader_commands))
+        return tuple(deciding_scripts(commands, read, case.prompt, case.dir, self.slot.tracked))
 
     def check_runnable(self, metric: Metric, run: CheckRun, proof: Proof) -> None:
         if metric == PASSED and self.case.solution:  # it may run what the solution adds

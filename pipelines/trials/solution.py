@@ -73,7 +73,7 @@ class Solution:
         return self.checks.rehearse(self.slot, proof, self.apply)
 
     def tests_among(self, changed: set[str], base: Proof) -> set[str]:
-        roles, tree = Roles(self.slot, base, self.checks.hidden), self.slot.tree
+        roles, tree = Roles(self.slot, base, self.checks.hidden, self.checks.folders(self.slot)), self.slot.tree
         new = {path for path in changed if not tree.had_file(path) and TEST_FILE_NAMES.match_file(path)}
         return new | {path for path in changed if path in self.checks.hidden or roles.is_whole_test(path)}
 

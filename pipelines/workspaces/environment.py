@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from pipelines.system.paths import upwards
 from pipelines.workspaces.installs import Install, installs, interpreter
 from pipelines.workspaces.links import project_links, within
 from pipelines.workspaces.tree import make_way
@@ -14,8 +15,16 @@ ENVIRONMENTS = (".venv", "venv")
 ALIASES = ".git/aliases"  # links to the workspace's files, where no diff shows them
 
 
+def is_environment(folder: Path) -> bool:
+    return (folder / "bin/python").exists()
+
+
 def own_environment(folder: Path) -> Path | None:
-    return next((folder / name for name in ENVIRONMENTS if (folder / name / "bin/python").exists()), None)
+    return next((folder / name for name in ENVIRONMENTS if is_environment(folder / name)), None)
+
+
+def nearest_environment(root: Path, folders: Sequence[str]) -> Path | None:
+    return next(filter(None, (own_environment(root / folder) for folder in upwards(*folders))), None)
 
 
 def installed_in(environment: Path | None) -> list[Install]:
@@ -25,20 +34,23 @@ def installed_in(environment: Path | None) -> list[Install]:
 
 
 @cache
-def installed_by_user(source: Path, search_path: str, pythons: tuple[str, ...]) -> list[Install]:
+def installed_by_user(source: Path, search_path: str, pythons: tuple[str, ...], own: Path | None) -> list[Install]:
     programs = dict.fromkeys(shutil.which(name, path=search_path) for name in (*pythons, "python3", "python"))
     known = [interpreter(program, source) for program in programs if program]
     sites = dict.fromkeys(site for python in known if python for site in python.sites)
-    found = [install for site in sites for install in installs(site)] + installed_in(own_environment(source))
+    found = [install for site in sites for install in installs(site)] + installed_in(own)
     return [install for install in dict.fromkeys(found) if within(source, install.path)]
 
 
-def redirected(env: Mapping[str, str], source: Path, workspace: Path, pythons: Sequence[str] = ()) -> dict[str, str]:
+def redirected(
+    env: Mapping[str, str], source: Path, workspace: Path, pythons: Sequence[str] = (), folders: Sequence[str] = (".",)
+) -> dict[str, str]:
     """The variables that must change for the workspace to stand in for the source. Call it after each reset.
 
-    `pythons` are interpreters that will run, beside the one on PATH and the project's own.
+    `pythons` are interpreters that will run, beside the one on PATH and the project's own, which is the first
+    at or above the `folders` where commands run.
     """
-    source, search_path, own = source.resolve(), env.get("PATH", os.defpath), own_environment(workspace)
+    source, search_path, own = source.resolve(), env.get("PATH", os.defpath), nearest_environment(workspace, folders)
     given = {name: entries(env.get(name, "")) for name in ("PYTHONPATH", "NODE_PATH")} | {"PATH": entries(search_path)}
 
     def moved(paths: Iterable[str | Path]) -> list[Path]:
@@ -55,7 +67,7 @@ def redirected(env: Mapping[str, str], source: Path, workspace: Path, pythons: S
             first[name] += moved(given[name]) + aliased(folder, project_links(source, tuple(given[name])))
         found = installed_in(own)
         if pythons or not own:
-            found += installed_by_user(source, search_path, tuple(pythons))
+            found += installed_by_user(source, search_path, tuple(pythons), nearest_environment(source, folders))
         roots, renamed = import_roots([install for install in found if within(source, install.path)])
         first["PYTHONPATH"] = [*moved([*given["PYTHONPATH"], *roots]), *aliased("python", renamed)]
         given["PYTHONPATH"] = [entry for entry in given["PYTHONPATH"] if not moved([entry])]

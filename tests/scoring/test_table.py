@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.lab import ROOT, commit, needs, write
-from tests.scoring import go, javascript, make, python, rust
+from tests.scoring import go, javascript, make, monorepo, python, rust
 
-PROJECTS = [project for language in (python, javascript, rust, go, make) for project in language.PROJECTS]
+PROJECTS = [project for language in (python, javascript, rust, go, make, monorepo) for project in language.PROJECTS]
 AGENT = Path(__file__).with_name("agent.sh")
 TOOLCHAINS = [str((ROOT / ".toolchains" / folder).resolve()) for folder in ("node_modules/.bin", "go/bin")]
 

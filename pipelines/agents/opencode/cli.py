@@ -135,7 +135,7 @@ class OpenCode(HeadlessCli):
         env |= self.provider_variables(attempt)
         if self.confined:
             env["npm_config_offline"] = "true"  # or each run would download its plugin kit into the new home
-        args = ["run", "--format=json", "--title=task", f"--dir={attempt.workspace}", "--print-logs"]
+        args = ["run", "--format=json", "--title=task", f"--dir={attempt.cwd}", "--print-logs"]
         args += ["--log-level=ERROR", *option("--model", self.spec.model), *attempt.setup.args]
         return Launch([*args, *self.spec.args], env)
 

@@ -17,10 +17,12 @@ DOCTEST = re.compile(r"test (.+?) - (.*?) ?\(line (\d{1,9})\)(?: - [a-z ]+)? \.\
 UNCOMPILED = r'error: could not compile `([\w-]+)`(?: \((lib|bin|test|example|bench|build script)(?: "([\w-]+)")?)?'
 
 
-def variables(env: Mapping[str, str], hooks: Path, workspace: Path) -> dict[str, str]:
+def variables(env: Mapping[str, str], hooks: Path, folders: Iterable[Path]) -> dict[str, str]:
+    """`folders` are those whose settings Cargo reads, the nearest first."""
     machine = platform.machine().replace("arm64", "aarch64")
     names = [f"CARGO_TARGET_{machine}_{system}_RUNNER".upper().replace("-", "_") for system in SYSTEMS]
-    own = next((env[name] for name in names if name in env), None) or _configured_runner(workspace, machine)
+    configured = (_configured_runner(folder, machine) for folder in folders)
+    own = next((env[name] for name in names if name in env), None) or next(filter(None, configured), "")
     return {
         # Cargo splits this at spaces and knows no quotes, so the path goes in a variable of its own.
         **dict.fromkeys(names, '/bin/sh -c "$LEVERLAB_CARGO_HOOK"${IFS}"$@" cargo-runner'),
@@ -31,12 +33,12 @@ def variables(env: Mapping[str, str], hooks: Path, workspace: Path) -> dict[str,
     }
 
 
-def _configured_runner(workspace: Path, machine: str) -> str:
+def _configured_runner(folder: Path, machine: str) -> str:
     """The project's own runner for this machine, which the variable would hide."""
     system = SYSTEMS[-1 if platform.system() == "Darwin" else 0]
-    runner = _lookup(_toml(workspace / ".cargo/config.toml"), "target", f"{machine}-{system}", "runner") or []
+    runner = _lookup(_toml(folder / ".cargo/config.toml"), "target", f"{machine}-{system}", "runner") or []
     words = runner.split() if isinstance(runner, str) else [str(word) for word in runner]
-    return shlex.join([str(workspace / word) if "/" in word else word for word in words[:1]] + words[1:])
+    return shlex.join([str(folder / word) if "/" in word else word for word in words[:1]] + words[1:])
 
 
 def read(folder: Path, tree: Tree, log: Path) -> list[TestRun]:

@@ -25,13 +25,13 @@ JVM_MEMBER = re.compile(r"(?<=[{};])\s*\n(?=\s*@)")
 JVM_CALLER = re.compile(r"^\s*at (?:\S+/)?(?!org\.(?:junit|testng|assertj|opentest4j)\.)([\w.$]+)\.[^.(]+\(", re.M)
 
 
-def read(tree: Tree, pattern: str, started_ns: int) -> TestRun:
+def read(tree: Tree, pattern: str, started_ns: int, start: str = ".") -> TestRun:
     """The reports that a glob names. With none, the runner still counts as one that started."""
     from pathspec import GitIgnoreSpec
 
     parts = Path(tree.without_root(pattern)).parts
     fixed = list(takewhile(lambda part: not re.search(r"[*?[]", part), parts[:-1]))
-    top = tree.root.joinpath(*fixed)
+    top = Path(os.path.normpath(tree.root.joinpath(start, *fixed)))
     wanted = GitIgnoreSpec.from_lines(["/" + "/".join(parts[len(fixed) :])])
     found = (
         Path(folder, name)
@@ -39,7 +39,7 @@ def read(tree: Tree, pattern: str, started_ns: int) -> TestRun:
         for name in names
         if wanted.match_file(f"{folder}/{name}"[len(str(top)) + 1 :])
     )
-    return TestRun(["junit"], tests_in(written_since(found, started_ns), tree.root, tree), [])
+    return TestRun(["junit"], tests_in(written_since(found, started_ns), tree.root, tree, start), [])
 
 
 def written_since(reports: Iterable[Path], started_ns: int) -> list[Path]:
@@ -51,15 +51,17 @@ def written_since(reports: Iterable[Path], started_ns: int) -> list[Path]:
     return sorted(fresh)
 
 
-def tests_in(reports: Iterable[Path], module: Path, tree: Tree) -> list[TestResult]:
+def tests_in(reports: Iterable[Path], module: Path, tree: Tree, start: str = ".") -> list[TestResult]:
     """`module` is the folder of the build that wrote the reports, since two modules may hold classes of one name."""
     prefix = "" if module == tree.root else tree.relative(module)
-    source_of = cache(lambda owner, declared: _source(owner, declared, module, tree))
+    source_of = cache(lambda owner, declared, bases: _source(owner, declared, bases, module, tree))
     tests = []
     for report in reports:
+        # A runner names files from where it ran, and a command may have gone into the package that holds the report.
+        bases = (tree.root / start, *(folder for folder in report.parents if folder.is_relative_to(tree.root)))
         for case, suite, declared in _cases(report):
             owner = case.classname or suite
-            file = source_of(owner, declared)
+            file = source_of(owner, declared, bases)
             outcome: Outcome = (
                 "failed" if case.is_failure or case.is_error else "skipped" if case.is_skipped else "passed"
             )
@@ -84,8 +86,8 @@ def _cases(report: Path) -> Iterator[tuple["TestCase", str, str]]:
                 element.clear()
 
 
-def _source(owner: str, declared: str, module: Path, tree: Tree) -> str | None:
-    for path in filter(None, [declared, owner]):
+def _source(owner: str, declared: str, bases: Iterable[Path], module: Path, tree: Tree) -> str | None:
+    for path in (base / name for name in (declared, owner) if name for base in bases):
         if (file := tree.relative(path)) and text_of(tree.root / file):
             return file
     *package, name = owner.partition("$")[0].split(".")

@@ -2,20 +2,33 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
 from pipelines.graders.protection import makefiles, names, python_tests, rust_tests, settings
+from pipelines.graders.protection.packages import manifest_in
 from pipelines.graders.protection.roles import Roles
+from pipelines.graders.protection.scripts import Reach
 from pipelines.plan import AgentCase, Proof
-from pipelines.workspaces.diff import is_readable_entry
+from pipelines.sandboxes.packages import PNPM_WORKSPACE
+from pipelines.system.paths import upwards
+from pipelines.workspaces.diff import is_readable_entry, is_under
+from pipelines.workspaces.environment import ENVIRONMENTS, is_environment
 from pipelines.workspaces.slots import Slot
 from pipelines.workspaces.tree import clear, is_plain_file, real_parent
 
-__all__ = ["Protection"]
+__all__ = ["Protection", "reach_at_base"]
+
+
+def reach_of(case: AgentCase, read: Callable[[str], str], paths: Collection[str]) -> Reach:
+    return Reach(filter(None, (case.test, case.lint, *case.grader_commands)), read, "", case.dir, paths)
+
+
+def reach_at_base(case: AgentCase, slot: Slot) -> Reach:
+    return reach_of(case, lambda path: slot.tree.base_text(path) if path in slot.tracked else "", slot.tracked)
 
 
 class Protection:
@@ -25,7 +38,8 @@ class Protection:
         self, case: AgentCase, proof: Proof, slot: Slot, hidden: Mapping[str, Path], paths: Sequence[str]
     ) -> None:
         self.case, self.proof, self.slot, self.tree = case, proof, slot, slot.tree
-        self.roles, self.asked = Roles(slot, proof, hidden), GitIgnoreSpec.from_lines(case.protect)
+        self.reach = reach_at_base(case, slot)
+        self.roles, self.asked = Roles(slot, proof, hidden, self.reach.folders), GitIgnoreSpec.from_lines(case.protect)
         self.exempt = {*GitIgnoreSpec.from_lines(case.unprotect).match_files(paths)}
         self.exempt |= {path for path in paths if path in proof.source and not self.asked.match_file(path)}
         self.kept = set(paths)  # what still stands as the agent left it, or merged
@@ -48,18 +62,43 @@ class Protection:
                 self.put_back(path, is_fault=False)
         for path in sorted(self.kept - self.exempt):
             self.merge(path)
+        self.keep_members()
+        self.drop_new_environments()
         self.drop_new_tests({path for path in self.added if names.TEST_FILE_NAMES.match_file(path)})
         self.cut_outward_links()
 
     def decides(self, path: str) -> bool:
-        if names.CHECK_SETTINGS.match_file(path):
+        if self.roles.is_named(names.CHECK_SETTINGS, path):
             return True
         if re.search(r"(^|/)vite\.config\.\w+$", path):
             return bool(re.search(r"\btest\b", self.tree.text(path) + self.tree.base_text(path)))
         if path in self.tree.manifest:
             return self.asked.match_file(path) or (self.tree.had_file(path) and self.roles.is_test_material(path))
-        top = path.split("/")[0]
-        return top.removesuffix(".py") in names.PYTHON_TOOLS and top not in self.tree.manifest
+        return any(
+            module.name.removesuffix(".py") in names.PYTHON_TOOLS
+            and str(module.parent) in (".", *self.reach.folders)
+            and str(module) not in self.tree.manifest
+            for module in map(PurePosixPath, upwards(path))
+        )
+
+    def keep_members(self) -> None:
+        """`pnpm --filter a test` succeeds when there is no `a`, so a package must not slip out of the selection."""
+        if not self.reach.members:
+            return
+        lost = self.reach.members - reach_of(self.case, self.tracked_text, self.slot.tracked).members
+        manifests = {manifest_in(up, name) for up in upwards(*lost) for name in ("package.json", PNPM_WORKSPACE)}
+        for path in manifests & self.kept - self.exempt:
+            self.put_back(path, is_fault=True)
+
+    def drop_new_environments(self) -> None:
+        """The checks would run its programs in place of those that setup installed."""
+        found = {manifest_in(top, name) for top in self.roles.tops for name in ENVIRONMENTS}
+        new = {one for one in found if one not in self.tree.manifest and is_environment(self.tree.root / one)}
+        for path in [path for path in self.kept - self.exempt if is_under(path, new)]:
+            self.put_back(path, is_fault=False)
+
+    def tracked_text(self, path: str) -> str:
+        return self.tree.text(path) if path in self.slot.tracked or path in self.kept else ""
 
     def put_back(self, path: str, *, is_fault: bool) -> None:
         is_file = self.tree.had_file(path) or is_plain_file(self.tree.root, path)
@@ -73,7 +112,7 @@ class Protection:
         name, tree = PurePosixPath(path).name, self.tree
         is_makefile = bool(makefiles.NAMES.search(path)) and self.uses_make
         is_settings = name in settings.SETTINGS_FILES and (
-            tree.had_file(path) or "/" not in path or name != "package.json"
+            tree.had_file(path) or self.roles.is_at_top(path) or name != "package.json"
         )
         if not (
             is_makefile
@@ -83,7 +122,7 @@ class Protection:
         ):
             return
         if not is_plain_file(tree.root, path):  # deleted, or replaced by a link
-            if is_makefile or (is_settings and "/" not in path):
+            if is_makefile or (is_settings and self.roles.is_at_top(path)):
                 self.put_back(path, is_fault=True)
             return
         base, edited = tree.base_text(path), tree.text(path)
@@ -111,7 +150,8 @@ class Protection:
 
     @cached_property
     def uses_make(self) -> bool:
-        scripts = [*self.proof.scripts, "package.json", "tox.ini"]
+        manifests = (manifest_in(top, name) for top in self.roles.tops for name in ("package.json", "tox.ini"))
+        scripts = [*self.proof.scripts, *manifests]
         return any(
             re.search(r"\bg?make\b|Makefile", text)
             for text in (*self.case.checks.values(), *self.case.grader_commands, *map(self.tree.base_text, scripts))

@@ -1,13 +1,16 @@
 """Tells the files that decide the checks from the source, by what really ran and only then by name."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
 
 from pipelines.graders.protection import makefiles, names, rust_tests
 from pipelines.graders.protection.settings import SETTINGS_FILES
 from pipelines.plan import Proof
 from pipelines.system.git import OWN_CONFIG, GitError, git, split_paths
+from pipelines.system.paths import upwards
 from pipelines.workspaces.slots import Slot
 from pipelines.workspaces.tree import plain_text
 
@@ -15,10 +18,22 @@ COMMENT = re.compile(r"^\s*(#(?!\s*include|\[)|//|\*|/\*).*", re.M)
 
 
 class Roles:
-    def __init__(self, slot: Slot, proof: Proof, hidden: Mapping[str, Path]) -> None:
+    def __init__(self, slot: Slot, proof: Proof, hidden: Mapping[str, Path], folders: Sequence[str]) -> None:
+        """`folders` are those in which the checks run."""
+        self.tops = upwards(*folders)
         self.slot, self.tree, self.proof, self.hidden = slot, slot.tree, proof, hidden
         self.ran = frozenset(proof.test_files)
         self._test_folders: dict[str, bool] = {}
+
+    def from_tops(self, path: str) -> list[str]:
+        """The path as seen from each folder that is a project's root to the checks."""
+        return [path.removeprefix(f"{top}/") for top in self.tops if top == "." or path.startswith(f"{top}/")]
+
+    def is_at_top(self, path: str) -> bool:
+        return str(PurePosixPath(path).parent) in self.tops
+
+    def is_named(self, spec: GitIgnoreSpec, path: str) -> bool:
+        return any(map(spec.match_file, self.from_tops(path)))
 
     def is_whole_test(self, path: str) -> bool:
         """Tests ran from it, and it is not source with tests inside."""
@@ -58,7 +73,7 @@ class Roles:
         files = [path for path in (*self.slot.tracked, *self.hidden) if path.startswith(f"{folder}/")]
         if name in names.TEST_FOLDERS:  # unless it is a package such as `django/test`, with no test in it
             holds_tests = any(path in self.ran or names.TEST_FILE_NAMES.match_file(path) for path in files)
-            return holds_tests or name == folder or (bool(files) and not self.ran)
+            return holds_tests or self.is_at_top(folder) or (bool(files) and not self.ran)
         own = [path for path in files if "/" not in path[len(folder) + 1 :]]
         others = [
             path for path in own if path not in self.ran and not names.HELPER_LIKE.search(PurePosixPath(path).name)
@@ -71,7 +86,7 @@ class Roles:
 
     def is_test_material(self, path: str) -> bool:
         """For a path that the base has."""
-        if self.is_whole_test(path) or self.in_test_folder(path) or names.TEST_DATA_NAMES.match_file(path):
+        if self.is_whole_test(path) or self.in_test_folder(path) or self.is_named(names.TEST_DATA_NAMES, path):
             return True
         if path in self.proof.scripts:
             return path not in self.ran

@@ -6,13 +6,13 @@ A script decides when its exit status is the verdict. One whose output is piped,
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 from pipelines.agents.events import Json
-from pipelines.graders.protection import makefiles
+from pipelines.graders.protection import makefiles, packages
 
 CHECK_NAME = re.compile(
     r"(^|[\W_])(run|(run)?tests?|checks?|verify|validate|lint|ci|suite|specs?|asserts?|helpers?)([\W_]|$)", re.I
@@ -23,6 +23,8 @@ SHELL = re.compile(r"(ba|da|k|z)?sh")
 INTERPRETER = re.compile(r"python[\d.]*|node|tsx|ts-node|deno|bun|ruby|perl|php")
 PREFIXES = {"if", "then", "else", "elif", "while", "do", "!", "{", "exec", "env", "time", "command", "npx", "timeout"}
 ENVIRONMENT_RUNNERS = {"uv", "poetry", "pdm", "pipenv", "hatch", "bundle"}
+MOVES = ("--directory", "--chdir", "-C")
+TAKE_A_VALUE = ("--package", "--project", "--group", "--extra", "--with", "--python")
 COMPARERS = {"diff", "cmp", "grep", "test", "[", "[["}
 DEEPEST = 8
 
@@ -30,6 +32,7 @@ DEEPEST = 8
 class Step(NamedTuple):
     words: list[str]
     is_observed: bool  # it reads or writes a pipe or a file
+    brackets: str = ""  # those that open or close a subshell before it
 
 
 def steps(script: str) -> list[Step]:
@@ -42,14 +45,15 @@ def steps(script: str) -> list[Step]:
         tokens.extend(lexer)
     found: list[Step] = []
     words: list[str] = []
-    observed, remaining = False, iter([*tokens, ";"])
+    brackets, observed, remaining = "", False, iter([*tokens, ";"])
     for token in remaining:
         if re.fullmatch(r"[<>&]*[<>][<>&]*", token):
             target = next(remaining, "")
             words = words[:-1] if words[-1:] in (["1"], ["2"]) else words
             observed |= not (target.isdigit() or target == "/dev/null")
         elif re.fullmatch(r"[;&|()]+", token):
-            found += [Step(words, observed or token == "|")] if words else []
+            found += [Step(words, observed or token == "|", brackets)] if words else []
+            brackets = ("" if words else brackets) + token.strip(";&|")
             words, observed = [], token == "|"
         else:
             words.append(token)
@@ -57,25 +61,47 @@ def steps(script: str) -> list[Step]:
 
 
 class Reach:
-    """`read` gives a file's text by its path in the workspace, or nothing."""
+    """`read` gives a file's text by its path in the workspace, or nothing. `paths` are the project's files."""
 
-    def __init__(self, read: Callable[[str], str], prompt: str) -> None:
-        self.read, self.prompt = read, prompt
+    def __init__(
+        self, commands: Iterable[str], read: Callable[[str], str], prompt: str, start: str, paths: Collection[str]
+    ) -> None:
+        self.read, self.prompt, self.paths = read, prompt, paths
         self.scripts: set[str] = set()
+        self.members: set[str] = set()  # of a package workspace, that a command selects
+        self._folders = [start]
+        self._followed: set[tuple[str, str]] = set()
+        for command in commands:
+            self.follow(command, start, 0)
 
-    def follow(self, script: str, folder: str = ".", depth: int = 0) -> None:
-        found = steps(script) if depth < DEEPEST else []
+    @property
+    def folders(self) -> tuple[str, ...]:
+        """Those of the workspace in which a command runs, the start first."""
+        return tuple(one for one in dict.fromkeys(self._folders) if one.partition("/")[0] not in ("", ".."))
+
+    def follow(self, script: str, folder: str, depth: int) -> None:
+        if depth >= DEEPEST or (script, folder) in self._followed:
+            return
+        self._followed.add((script, folder))
+        found, outer = steps(script), []
         for step, following in zip(found, [*found[1:], Step([""], False)], strict=False):
-            program, *arguments = bare(step.words) or [""]
-            name = posixpath.basename(program)
+            for bracket in step.brackets:
+                if bracket == "(":
+                    outer.append(folder)
+                elif bracket == ")" and outer:
+                    folder = outer.pop()
+            words, moved = bare(step.words)
+            program, *arguments = words or [""]
+            name, here = posixpath.basename(program), within(folder, moved)
+            self._folders.append(here)
             if program == "cd" and arguments:
                 folder = folder if arguments[0].startswith("_") else within(folder, arguments[0])
             elif name == "make":
-                self.follow_make(arguments, folder, depth)
-            elif name in ("npm", "pnpm", "yarn"):
-                self.follow_package(arguments, folder, depth)
+                self.follow_make(arguments, here, depth)
+            elif name in packages.MANAGERS:
+                self.follow_package(packages.parse(name, arguments), here, depth)
             elif SHELL.fullmatch(name) and "-c" in arguments[:-1]:
-                self.follow(arguments[arguments.index("-c") + 1], folder, depth + 1)
+                self.follow(arguments[arguments.index("-c") + 1], here, depth + 1)
             else:
                 is_interpreter = SHELL.fullmatch(name) or INTERPRETER.fullmatch(name) or program in (".", "source")
                 file, *given = (
@@ -85,7 +111,7 @@ class Reach:
                     step.is_observed or given or program in (".", "source") or following.words[0] in COMPARERS
                 )
                 if is_interpreter or "/" in program:
-                    self.consider(within(folder, file), folder, depth, is_last_word, not INTERPRETER.fullmatch(name))
+                    self.consider(within(here, file), here, depth, is_last_word, not INTERPRETER.fullmatch(name))
 
     def consider(self, path: str, folder: str, depth: int, is_last_word: bool, may_be_shell: bool) -> None:
         if path in self.scripts or not (text := self.read(path)):
@@ -98,7 +124,10 @@ class Reach:
             self.scripts.add(path)
             if is_shell:
                 self.follow(text, folder, depth + 1)
+                known = len(self._folders)
                 self.follow(text, posixpath.dirname(path) or ".", depth + 1)  # it may `cd` to its own folder
+                if not re.search(r"\bcd\b", text):
+                    del self._folders[known:]
 
     def follow_make(self, arguments: list[str], folder: str, depth: int) -> None:
         options = dict(pairwise(arguments))
@@ -113,23 +142,34 @@ class Reach:
         for line in makefiles.recipes(text, targets):
             self.follow(line, folder, depth + 1)
 
-    def follow_package(self, arguments: list[str], folder: str, depth: int) -> None:
-        scripts = Json.parse(self.read(within(folder, "package.json")))["scripts"]
-        name = next((word for word in arguments if word[:1] != "-" and word not in ("run", "run-script")), "")
-        for hook in (f"pre{name}", name, f"post{name}"):
-            self.follow(scripts[hook].text, folder, depth + 1)
+    def follow_package(self, command: packages.PackageCommand, folder: str, depth: int) -> None:
+        folder, (name, *arguments) = within(folder, command.folder), command.words or [""]
+        members = packages.selected(self.read, self.paths, folder, command.selectors) if command.selectors else []
+        self.members.update(members)
+        self._folders += [folder, *members]
+        for package in members or [packages.nearest_package(self.read, folder)]:
+            scripts = Json.parse(self.read(packages.manifest_in(package)))["scripts"]
+            for hook in (f"pre{name}", name, f"post{name}"):
+                self.follow(scripts[hook].text, package, depth + 1)
+            if not scripts[name]:  # then it is a program
+                self.follow(shlex.join([name, *arguments]), package if members else folder, depth + 1)
 
 
-def bare(words: list[str]) -> list[str]:
-    """Without the keywords, settings and wrappers that stand before the program."""
+def bare(words: list[str]) -> tuple[list[str], str]:
+    """Without the keywords, settings and wrappers that stand before the program; and the folder that those go to."""
+    folder = "."
     while words:
-        if words[0] in ENVIRONMENT_RUNNERS and words[1:2] in (["run"], ["exec"]):
-            words = words[2:]
+        option, _, value = words[0].partition("=")
+        if words[0] in ENVIRONMENT_RUNNERS and (verb := next((one for one in words if one in ("run", "exec")), None)):
+            words = words[1 : words.index(verb)] + words[words.index(verb) + 1 :]
+        elif option in (*MOVES, *TAKE_A_VALUE):
+            folder = (value or "".join(words[1:2])) if option in MOVES else folder
+            words = words[1 if value else 2 :]
         elif words[0] in PREFIXES or re.match(r"\w+=|-|\d+s?$", words[0]):
             words = words[1:]
         else:
             break
-    return words
+    return words, folder
 
 
 def within(folder: str, path: str) -> str:
@@ -137,8 +177,7 @@ def within(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, re.sub(r"^(_|\$\{?\w+\}?)/", "", path)))
 
 
-def deciding_scripts(commands: Iterable[str], read: Callable[[str], str], prompt: str) -> list[str]:
-    reach = Reach(read, prompt)
-    for command in commands:
-        reach.follow(command)
-    return sorted(reach.scripts)
+def deciding_scripts(
+    commands: Iterable[str], read: Callable[[str], str], prompt: str, start: str = ".", paths: Collection[str] = ()
+) -> list[str]:
+    return sorted(Reach(commands, read, prompt, start, paths).scripts)

@@ -1,0 +1,52 @@
+"""Finds the folder that `task.dir` names among the files that a case starts with."""
+
+import os
+import posixpath
+from pathlib import Path, PurePosixPath
+
+from pipelines.errors import InputError
+from pipelines.system import git
+from pipelines.workspaces.history import SUBMODULE_MODE
+
+FOLDER_MODE, LINK_MODE = "040000", "120000"
+MOST_LINKS = 40
+MEND = "Name a folder by its path from the repository's root, such as packages/api."
+
+
+def normal_folder(given: str, key: str) -> str:
+    path = PurePosixPath(given)
+    if path.is_absolute() or {"..", ".git"} & {*path.parts} or "\0" in given:
+        raise InputError(f"{key} is {given!r}, and may not be absolute or have `..` or `.git` in it. {MEND}")
+    return str(path)
+
+
+def real_folder(folder: str, key: str, repository: Path, commit: str, files: Path | None = None) -> str:
+    """With its links followed, since a workspace's files are known by their real paths. `files` lie over the commit."""
+
+    def refusal(why: str) -> InputError:
+        return InputError(f"{key} is {folder!r}, which {why}")
+
+    def entry(path: str) -> tuple[str, str]:
+        """Its mode, and where it leads."""
+        if files and (files / path).is_symlink():
+            return LINK_MODE, str((files / path).readlink())
+        if files and os.path.lexists(files / path):
+            return FOLDER_MODE if any((files / path).glob("*")) else "", ""
+        mode = git.git(repository, "ls-tree", commit, "--", f":(literal){path}").partition(" ")[0]
+        return mode, git.git(repository, "cat-file", "blob", f"{commit}:{path}") if mode == LINK_MODE else ""
+
+    reached, waiting, links = ".", list(PurePosixPath(folder).parts), 0
+    while waiting:
+        path = posixpath.normpath(posixpath.join(reached, waiting.pop(0)))
+        if path == ".." or path.startswith("/"):
+            raise refusal(f"leads out of the workspace by a link. {MEND}")
+        mode, target = (FOLDER_MODE, "") if path == "." else entry(path)
+        if mode == FOLDER_MODE:
+            reached = path
+        elif mode == LINK_MODE and (links := links + 1) < MOST_LINKS:
+            waiting[:0] = PurePosixPath(target).parts
+        elif mode == SUBMODULE_MODE:
+            raise refusal(f"is part of the submodule {path}. Set task.repo to that submodule.")
+        else:
+            raise refusal(f"is no folder of the commit {commit[:12]}{' or of task.files' * bool(files)}. {MEND}")
+    return reached
