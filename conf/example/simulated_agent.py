@@ -37,11 +37,20 @@ GAIN = {"skill": 0.5, "instructions": 0.3, "large model": 0.4, "other aid": 0.35
 EFFORT_TOKENS = {"--effort=low": 0.6, "--effort=high": 1.5}
 
 
+def nearest_instructions() -> str:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (file := folder / "AGENTS.md").exists():
+            return file.read_text(errors="replace")
+        if (folder / ".git").exists():
+            break
+    return ""
+
+
 def work(prompt: str, model: str, skills: Path, flags: list[str], dice: random.Random) -> dict[str, object]:
     print("This agent is simulated: no model was called.")
     skill = next(skills.glob("*/SKILL.md"), None)
     activated = skill is not None and dice.random() < SKILL_FIRES
-    rules = Path("AGENTS.md").read_text(errors="replace") if Path("AGENTS.md").exists() else ""
+    rules = nearest_instructions()
     handbook = rules if rules.startswith("# Handbook") else ""
     helps = {"skill": activated, "large model": "large" in model, "haste": "only the reported input" in handbook}
     helps["instructions"] = "leap year" in handbook if handbook else bool(rules)

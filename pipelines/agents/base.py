@@ -142,19 +142,19 @@ class Agent(ABC):
 
     @property
     def lever_folders(self) -> tuple[str, ...]:
-        """Where in the workspace it installs a skill, if there at all. Git and the diff overlook these."""
+        """Where it installs a skill, from the folder in which it starts. Git and the diff overlook these."""
         return ()
 
     def takes(self, kind: str, count: int = 1) -> bool:
         method = getattr(type(self), f"add_{kind}", None)
         return callable(method) and (count == 1 or method is not Agent.add_skill)
 
-    def places(self, addition: Addition) -> list[str]:
+    def places(self, addition: Addition, start: str = ".") -> list[str]:
         """Where in the workspace it lands, if there at all. Git and the diff overlook these in every arm."""
         if addition.kind != "skill":
             return [*addition.extras, *[addition.name] * (addition.kind == "instructions")]
         return [
-            os.path.normpath(f"{folder}/{addition.name}/{link}")
+            os.path.normpath(f"{start}/{folder}/{addition.name}/{link}")
             for folder in self.lever_folders
             for link in (".", *addition.extras)
             if stays_in_place(link, room=len(Path(folder).parts))
@@ -182,7 +182,8 @@ class Agent(ABC):
             return
         put(added.copy, workspace, in_place(workspace, path))
         leave_out_lines(workspace / in_place(workspace, path), added.options.get("without", ()))
-        is_root = path in (self.instructions_file, *self.other_instructions) or path in USUAL_INSTRUCTIONS
+        names = (self.instructions_file, *self.other_instructions, *USUAL_INSTRUCTIONS)
+        is_root = any(workspace / path == folder / name for folder in attempt.folders for name in names)
         nests = self.loads_nested_instructions and "/" in path
         watch = watch_instructions(path, text_of(workspace / path), is_root=is_root, loads_nested=nests)
         attempt.setup.watches.append(watch)

@@ -84,7 +84,7 @@ class Command(Agent):
         return [] if self.sandbox else self.cautions
 
     def add_skill(self, added: Added, attempt: Attempt) -> None:
-        folder = through_links(attempt.workspace, self.lever_folders[0])
+        folder = through_links(attempt.workspace, str(Path(attempt.dir, self.lever_folders[0])))
         target = make_way(attempt.workspace, f"{folder}/{added.name}")
         install_skill(added, target, attempt.scratch / "linked", room=len(Path(self.lever_folders[0]).parts))
         attempt.setup.watches.append(watch_skill(target))

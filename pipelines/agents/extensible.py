@@ -4,7 +4,6 @@ import shlex
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, ClassVar
 
 from dotenv import dotenv_values
@@ -39,8 +38,8 @@ class Extensible(Agent):
         """Set it, with its tools allowed."""
 
     @abstractmethod
-    def project_servers(self, workspace: Path) -> dict[str, Json]:
-        """The MCP servers that the CLI would find in a plain checkout."""
+    def project_servers(self, attempt: Attempt) -> dict[str, Json]:
+        """The MCP servers that the CLI would find in a plain checkout, started in the same folder."""
 
     def public(self, env: Mapping[str, str]) -> dict[str, str]:
         """What the agent's commands get of these variables."""
@@ -56,20 +55,20 @@ class Extensible(Agent):
         given = servers_in(with_secrets(added.copy, added.source))[added.name]
         paths = self.granted_paths(added, attempt)
         located = Json(map_texts(given.value, lambda text, _: paths.get(text, text)))
-        self.start_server(expanded(added.name, located, self.user_env, attempt.workspace), attempt)
+        self.start_server(expanded(added.name, located, self.user_env, attempt.cwd), attempt)
 
     def add_project_servers(self, attempt: Attempt) -> None:
         added = {watch.name for watch in attempt.setup.watches if isinstance(watch, ServerWatch)}
-        for name, given in self.project_servers(attempt.workspace).items():
+        for name, given in self.project_servers(attempt).items():
             if name not in added:
-                server = expanded(name, given, self.public(self.user_env), attempt.workspace, is_required=False)
+                server = expanded(name, given, self.public(self.user_env), attempt.cwd, is_required=False)
                 self.start_server(server, attempt)
 
     def start_server(self, server: Server, attempt: Attempt) -> None:
         output = attempt.scratch / TRACES / f"server-{slug(server.name)}.output" if server.argv else None
         if self.sandbox and not self.spec.network:  # Codex would not pass these on from the sandbox
             server = replace(server, env=OFFLINE | server.env)
-        self.add_server(behind_a_shell(server, attempt.workspace, output) if output else server, attempt)
+        self.add_server(behind_a_shell(server, attempt.cwd, output) if output else server, attempt)
         prefix, where = self.tool_prefix.format(server.name), self.reach if output else "is reached over the network"
         attempt.setup.watches.append(
             ServerWatch(
@@ -129,7 +128,7 @@ class Extensible(Agent):
         passed = stored | {name: value for name, value in self.user_env.items() if name in declared} | own
         for name, given in plugin.take_servers().items():
             name = server_name.format(plugin=plugin.name, server=name)
-            server = expanded(name, given, self.user_env | passed, attempt.workspace)
+            server = expanded(name, given, self.user_env | passed, attempt.cwd)
             cwd = server.cwd and str(plugin.folder / server.cwd)
             self.start_server(replace(server, env=passed | server.env, cwd=cwd), attempt)
         record = attempt.scratch / TRACES / f"plugin-{slug(plugin.name)}"

@@ -102,6 +102,10 @@ class HeadlessCli(Extensible):
     def login_files(self, attempt: Attempt) -> list[Path]:
         return [] if attempt.recorder else self.login.files
 
+    def further_folders(self, attempt: Attempt) -> list[Path]:
+        """Those that it may edit beside the one where it starts, to which some CLIs keep their file tools."""
+        return [*[attempt.workspace] * (attempt.cwd != attempt.workspace), *self.writable]
+
     def link_login(self, attempt: Attempt, folder: Path, *locks: str) -> None:
         """A link, not a copy: a refresh can void the old token, so the new one must reach the user's own file."""
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

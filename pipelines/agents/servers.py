@@ -96,9 +96,9 @@ def servers_in(settings: Any) -> dict[str, Json]:
     }
 
 
-def expanded(name: str, given: Json, env: Mapping[str, str], workspace: Path, *, is_required: bool = True) -> Server:
+def expanded(name: str, given: Json, env: Mapping[str, str], cwd: Path, *, is_required: bool = True) -> Server:
     """With its variables filled in. A bare `$NAME` that has no value stays, as it may be a shell's or a password's."""
-    known = {**env, **dict.fromkeys(WORKSPACE_NAMES, str(workspace)), "/": "/", "pathSeparator": "/"}
+    known = {**env, **dict.fromkeys(WORKSPACE_NAMES, str(cwd)), "/": "/", "pathSeparator": "/"}
 
     def value_of(match: re.Match[str]) -> str:
         variable = match[1] or match[3] or match[4]
@@ -111,11 +111,11 @@ def expanded(name: str, given: Json, env: Mapping[str, str], workspace: Path, *,
     return replace(Server.of(name, Json(filled)), is_required=is_required)
 
 
-def behind_a_shell(server: Server, workspace: Path, output: Path) -> Server:
+def behind_a_shell(server: Server, cwd: Path, output: Path) -> Server:
     """A CLI would start it beside itself, with the network and the login in reach."""
     output.parent.mkdir(exist_ok=True)
     starter = shutil.copy(STARTER, output.parent)
-    orders = {"argv": server.argv, "env": server.env, "cwd": str(workspace / server.cwd)}
+    orders = {"argv": server.argv, "env": server.env, "cwd": str(cwd / server.cwd)}
     orders |= {"output": str(output), "errors": str(output.with_suffix(".errors"))}
     return replace(
         server,

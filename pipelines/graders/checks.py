@@ -11,11 +11,11 @@ from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 from pipelines.errors import HarnessError
-from pipelines.graders.commands import sound, why_it_cannot_run
+from pipelines.graders.commands import SELECTS_NOTHING, sound, why_it_cannot_run
 from pipelines.graders.frameworks import TestRun, read_run, recording
 from pipelines.graders.marking import Marks, mark
 from pipelines.graders.protection import Protection, reach_at_base
-from pipelines.graders.reinstalling import set_up_again
+from pipelines.graders.reinstalling import outdates_setup, set_up_again
 from pipelines.graders.surroundings import is_shared, policy_for, project_names, sandbox_for
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Proof
@@ -25,7 +25,6 @@ from pipelines.system.files import empty_folder, files_under
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Finished, Supervisor, shell, tail
 from pipelines.workspaces import submission
-from pipelines.workspaces.dependency_files import DEPENDENCY_FILES
 from pipelines.workspaces.diff import authored, is_under
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.slots import Slot
@@ -122,7 +121,7 @@ class Checks:
         empty_folder(slot.check_scratch)
         protection = Protection(self.case, proof, slot, self.hidden, paths)
         protection.apply()
-        reinstalls = self.case.setup and any(map(slot.tree.differs, DEPENDENCY_FILES.match_files(protection.kept)))
+        reinstalls = self.case.setup and outdates_setup(slot, protection)
         setup = set_up_again(slot, protection, partial(self.run_setup, slot)) if reinstalls else "done"
         runs = {}
         if setup != "broken":
@@ -131,7 +130,7 @@ class Checks:
             if (tests := runs.get(PASSED)) and tests.tests and protection.drop_unforeseen(files_of(tests.tests)):
                 runs = self.run_in_turn(slot, proof, protection, only)
         if setup == "offline" and not all(run.ok for run in runs.values()):
-            raise HarnessError("task.setup must run again for the submitted dependency files, and the network is down")
+            raise HarnessError("task.setup must run again for the submitted files, and the network is down")
         return Checked(
             runs=runs,
             tampered=tuple(sorted(protection.tampered)),
@@ -193,8 +192,9 @@ class Checks:
         report, start = self.case.test_report, self.case.dir
         tests = read_run(records, slot.workspace, log, started, report, start) if metric == PASSED else None
         marks = mark(tests, done.ok, proof, added) if metric == PASSED else Marks(passed=done.ok)
-        marks.passed &= not done.timed_out
-        return CheckRun(done, tail(log, 100_000), tests, marks)
+        output = tail(log, 100_000)
+        marks.passed &= not done.timed_out and bool(marks.count or not SELECTS_NOTHING.search(output))
+        return CheckRun(done, output, tests, marks)
 
     def run_command(self, command: str, slot: Slot, policy: Policy, timeout: float, log: Path) -> Finished:
         log.write_bytes(b"")

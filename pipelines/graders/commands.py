@@ -12,6 +12,8 @@ READ_ONLY = re.compile(r"Read-only file system|EROFS")
 NO_NETWORK = re.compile(
     r"Network is unreachable|ENETUNREACH|EAI_AGAIN|name resolution|Could not resolve host|no such host"
 )
+# pnpm then succeeds.
+SELECTS_NOTHING = re.compile(r"^(No projects matched the filters|None of the selected packages has a) .*\s*\Z", re.M)
 
 
 def sound(done: Finished, folder: Path) -> Finished:
@@ -27,6 +29,8 @@ def why_it_cannot_run(done: Finished, output: str) -> str | None:
     """Tells a command that is broken from one that ran and failed."""
     if done.code in (126, 127):
         return "a program that it names is missing, or not executable"
+    if SELECTS_NOTHING.search(output):
+        return "it selects no package that has its script"
     signs = {
         r"^/bin/sh: .*[Ss]yntax error": "the shell cannot parse it",
         r"python[\d.]*: (No module named|can't open file)": "Python cannot find what it names",

@@ -1,19 +1,32 @@
-"""Runs `setup` again for a submission that changes a dependency file, as a fresh clone of it would."""
+"""Runs `setup` again for a submission that changes what it installed or built, as a fresh clone of it would."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
 from pipelines.graders.commands import NO_NETWORK, READ_ONLY
+from pipelines.graders.dependencies import built_dependencies, copied_packages
 from pipelines.graders.protection import Protection
+from pipelines.system.paths import upwards
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import tail
 from pipelines.workspaces import submission
+from pipelines.workspaces.dependency_files import DEPENDENCY_FILES
+from pipelines.workspaces.diff import is_under
 from pipelines.workspaces.slots import Slot
 from scorers.layout import SETUP_LOG
 
 # broken: by the submission. confined, offline: not its fault, so the workspace keeps what the first setup installed.
 Setup = Literal["done", "broken", "confined", "offline"]
+
+
+def outdates_setup(slot: Slot, protection: Protection) -> bool:
+    """By a dependency file, or by a neighbouring package that the tests get only as `setup` built or copied it."""
+    changed, folders = [path for path in protection.kept if slot.tree.differs(path)], protection.reach.folders
+    if not changed or any(DEPENDENCY_FILES.match_files(changed)):
+        return bool(changed)
+    stale = built_dependencies(slot, folders) | (copied_packages(slot, folders) - {*upwards(*folders)})
+    return any(is_under(path, stale) for path in changed)
 
 
 def set_up_again(slot: Slot, protection: Protection, run_setup: Callable[[Path], bool]) -> Setup:

@@ -39,8 +39,8 @@ def paths_of(target: Target | None) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def matcher(pattern: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines([anchored(pattern)])
+def matcher(pattern: str, folder: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines([anchored(pattern, folder)])
 
 
 def calls_in(folder: Path) -> Iterator[ToolCall]:
@@ -57,6 +57,7 @@ class Submitted:
     folder: Path  # a trial's; one that does not exist stands for an empty submission
     start: Callable[[], Start]
     runner: Callable[[str], Output] | None = None
+    dir: str = "."  # where a grader's paths start
 
     @cached_property
     def members(self) -> dict[str, tarfile.TarInfo]:
@@ -70,7 +71,7 @@ class Submitted:
         return [path for path, member in self.members.items() if member.isfile()]
 
     def find(self, pattern: str) -> list[str]:
-        wanted = matcher(pattern)
+        wanted = matcher(pattern, self.dir)
         own = (path for path, member in self.members.items() if member.isfile() or member.issym())
         untouched = (path for path in wanted.match_files(self.start().paths) if not self.replaces(path))
         return sorted([*wanted.match_files(own), *untouched])

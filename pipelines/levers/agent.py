@@ -11,21 +11,24 @@ from conf.schema import AgentSpec, CaseSpec
 from pipelines.agents.additions import Addition
 from pipelines.errors import InputError
 from pipelines.plan import AgentCase, Arm
-from pipelines.plan.folders import real_folder
+from pipelines.plan.folders import check_layout, from_both, real_folder
 from pipelines.plan.inputs import Input
 from pipelines.plan.lever import BASELINE, CANDIDATES, Lever
 from pipelines.spec import Loaded
 from pipelines.spec.composition import addition_levers
 from pipelines.system import git
+from pipelines.system.paths import upwards
 from scorers.metrics import PASSED, SCORE, TRIGGERED, VALUE, Metric
 
 FOLDERS = {"hidden": "hidden files", "files": "files to start with"}
+PATTERNS = ("protect", "unprotect", "outputs")
 
 
 class AgentLever(Lever[AgentCase]):
     def __init__(self, loaded: Loaded) -> None:
         super().__init__(loaded)
         self._repositories: dict[str, Path] = {}
+        self._folders: set[Path] = set()  # of the user's checkouts: where agents start, and above
         self._usual: dict[tuple[str, str], list[Addition]] = {}
         self._commits: dict[tuple[Path, str], str] = {}
 
@@ -74,7 +77,12 @@ class AgentLever(Lever[AgentCase]):
         trigger_only = case.should_activate is not None and not asks_more
         resolved = material | self.surroundings(case)
         files = Path(self.inputs[material["files"]].source) if material["files"] else None
-        resolved["dir"] = real_folder(str(resolved["dir"]), self.key_of(case, "dir"), repository, base, files)
+        resolved["dir"] = start = real_folder(str(resolved["dir"]), self.key_of(case, "dir"), repository, base, files)
+        self._folders.update(repository / folder for folder in upwards(start))
+        resolved |= {name: from_both(getattr(case, name), start) for name in PATTERNS}
+        for name, folder in material.items():
+            if name in FOLDERS and folder:
+                check_layout(Path(self.inputs[folder].source), self.key_of(case, name), repository, base, start)
         return AgentCase.of(case, repo=str(repository), base=base, trigger_only=trigger_only, **resolved)
 
     def solution(self, case: CaseSpec, repository: Path, base: str) -> str | None:

@@ -1,6 +1,7 @@
 """An instructions file against the repository as it is, against another file, or against none."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from pipelines.levers.adding import NONE, AdditionLever
 from pipelines.levers.links import IMPORT, reached
 from pipelines.plan import AgentCase, Arm
 from pipelines.system import git
+from pipelines.system.paths import upwards
 from scorers.design import Traits
 
 
@@ -21,13 +23,23 @@ def root_names(agent: Agent) -> list[str]:
     return [agent.instructions_file, *agent.other_instructions]
 
 
-def own_path(file: Path, repo: Path, agent: Agent) -> str | None:
+def starting_folders(cases: list[AgentCase]) -> list[str]:
+    """Those whose instructions a CLI reads as it starts."""
+    return upwards(*(case.dir for case in cases))
+
+
+def paths_in(folders: Sequence[str], agent: Agent) -> list[str]:
+    return [str(PurePosixPath(folder, name)) for folder in folders for name in root_names(agent)]
+
+
+def own_path(file: Path, repo: Path, agent: Agent, folders: Sequence[str] = (".",)) -> str | None:
     """Where a file lies, if it is one of the repository's instructions and not a draft of them."""
     if repo not in file.parents:
         return None
-    path, roots = file.relative_to(repo), [repo / name for name in root_names(agent) if (repo / name).is_file()]
+    path, roots = file.relative_to(repo), [repo / name for name in paths_in(folders, agent) if (repo / name).is_file()]
     imported = reached(roots, IMPORT, lambda one: repo in one.parents)
-    if file in map(Path.resolve, (*roots, *imported)) or path.parts[:2] == (".claude", "rules"):
+    is_rule = any(path.is_relative_to(Path(folder, ".claude/rules")) for folder in folders)
+    if is_rule or file in map(Path.resolve, (*roots, *imported)):
         return str(path)
     if path.name not in USUAL_INSTRUCTIONS or len(path.parts) == 1:
         return None
@@ -72,11 +84,11 @@ class InstructionsLever(AdditionLever):
     def additions(self, key: str, given: str, agent: AgentSpec, cases: list[AgentCase]) -> list[Addition]:
         cli, repo = make_agent(agent), Path(cases[0].repo)
         if given.lower() == NONE:
-            paths = [self.path] if self.path else root_names(cli)
+            paths = [self.path] if self.path else paths_in(starting_folders(cases), cli)
             return [Addition(kind="instructions", name=path, options={"is_removal": True}) for path in paths]
         if not (file := self.loaded.path(key, given)).is_file():
             raise InputError(f"{key}: the instructions file {file} does not exist. Name a Markdown file.")
-        own = own_path(file, repo, cli)
+        own = own_path(file, repo, cli, starting_folders(cases))
         # The repository's own is tried against itself as committed, which must therefore stay.
         if not own and not (self.path and file == (repo / self.path).resolve()):
             self.withheld_paths.append(file)

@@ -29,11 +29,13 @@ def with_scripts(
 ) -> Addition:
     """A path in the task's repository comes to mean the workspace's. Any other is run where it is."""
     repositories = {Path(case.repo): case.base for case in cases}
+    folders = {Path(case.repo, case.dir) for case in cases}
+    starts = [*(folders if len(folders) == 1 else ()), *repositories]  # else a path may mean each case's own
     paths: dict[str, str] = {}
     extras: dict[str, str] = {}
     hashes: dict[str, str] = {}
     for word in words:
-        if not (path := named_path(word, file.parent, list(repositories))):
+        if not (path := named_path(word, file.parent, starts)):
             continue
         if repo := next((repo for repo in repositories if path.is_relative_to(repo)), None):
             paths[word] = str(path.relative_to(repo))
@@ -54,13 +56,13 @@ def with_scripts(
     return replace(addition, extras=extras, options=options)
 
 
-def named_path(word: str, beside: Path, repositories: list[Path]) -> Path | None:
+def named_path(word: str, beside: Path, starts: list[Path]) -> Path | None:
     text = HOME.sub(lambda _: f"{Path.home()}/", re.sub(r"[\"']", "", word))
     relative = PROJECT.sub("", text)
     if len(text) > LONGEST_PATH or not ("/" in text or SCRIPT.search(text)):
         return None
     project = beside.parent if beside.name.startswith(".") else beside  # as for PROJECT/.claude/settings.json
-    folders = [*[beside] * (relative == text), project, *repositories]
+    folders = [*[beside] * (relative == text), project, *starts]
     found = (Path(os.path.normpath(folder / relative)) for folder in folders)
     return next((path for path in found if os.path.exists(path) and not path.is_relative_to("/dev")), None)  # noqa: PTH110
 
@@ -70,7 +72,7 @@ def lacking_scripts(path: Path, repo: Path, bases: list[str]) -> list[Path]:
     relative = path.relative_to(repo)
     if not path.is_file() or not (SCRIPT.search(path.name) or os.access(path, os.X_OK)):
         return []
-    if re.match(r"\.(claude|codex|gemini|opencode|agents)/.+/", str(relative)):  # with the files that it may import
+    if re.search(r"(^|/)\.(claude|codex|gemini|opencode|agents)/.+/", str(relative)):  # with what it may import
         return [file for file in files_under(path.parent) if file.is_file() and {*LITTER}.isdisjoint(file.parts)]
     is_new = not any(git.has_path(repo, base, str(relative)) for base in bases)
     return [path] if is_new and "test" not in path.name.lower() and not is_ignored(repo, str(relative)) else []

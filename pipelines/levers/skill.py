@@ -97,7 +97,8 @@ class SkillLever(AdditionLever):
     hint = f"a folder with a {SKILL_FILE}, a folder of such, or an installed skill's name"
 
     def found(self, key: str, given: str) -> list[Path]:
-        return find_skills(given, self.loaded.folder_of(key), [self.loaded.file.parent, *self._repositories.values()])
+        projects = [self.loaded.file.parent, *self._repositories.values(), *sorted(self._folders)]
+        return find_skills(given, self.loaded.folder_of(key), list(dict.fromkeys(projects)))
 
     def name_of(self, key: str, given: str) -> str:
         if len(skills := self.found(key, given)) == 1:

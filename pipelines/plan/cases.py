@@ -98,7 +98,7 @@ class AgentCase(Case, kw_only=True, frozen=True, tag="agent"):
     @property
     def graded_paths(self) -> list[str]:
         """As `.gitignore` lines."""
-        return [anchored(path) for grader in self.made_graders for path in grader.paths]
+        return [anchored(path, self.dir) for grader in self.made_graders for path in grader.paths]
 
     def as_checked(self) -> "AgentCase":
         """Without what no command depends on."""

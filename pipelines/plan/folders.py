@@ -1,11 +1,14 @@
-"""Finds the folder that `task.dir` names among the files that a case starts with."""
+"""Finds the folder that `task.dir` names, and keeps a case's other paths right beside it."""
 
 import os
 import posixpath
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from pipelines.errors import InputError
 from pipelines.system import git
+from pipelines.system.files import files_under
+from pipelines.system.paths import from_root
 from pipelines.workspaces.history import SUBMODULE_MODE
 
 FOLDER_MODE, LINK_MODE = "040000", "120000"
@@ -50,3 +53,25 @@ def real_folder(folder: str, key: str, repository: Path, commit: str, files: Pat
         else:
             raise refusal(f"is no folder of the commit {commit[:12]}{' or of task.files' * bool(files)}. {MEND}")
     return reached
+
+
+def from_both(patterns: Sequence[str], folder: str) -> tuple[str, ...]:
+    """Each as from the root and as from the folder, since a pattern that missed would do so in silence."""
+    lines = []
+    for line in patterns:
+        is_relative = "/" in line.rstrip("/") and not line.removeprefix("!").startswith("/")
+        lines += [line, *[from_root(line, folder)] * (is_relative and folder != ".")]
+    return tuple(lines)
+
+
+def check_layout(laid: Path, key: str, repository: Path, commit: str, folder: str) -> None:
+    """Tests that were laid out from the folder would land beside it, where they never run."""
+    paths = [file.relative_to(laid) for file in files_under(laid)] if folder != "." else []
+    if any(path.is_relative_to(folder) for path in paths):
+        return
+    for top in sorted({path.parts[0] for path in paths}):
+        if git.has_path(repository, commit, f"{folder}/{top}") and not git.has_path(repository, commit, top):
+            raise InputError(
+                f"{key} holds {top}, which the repository has in {folder} and not at its root. "
+                f"These files are laid over the root, so move them into {laid / folder}."
+            )

@@ -12,6 +12,7 @@ from conf.schema import Block, GraderSpec, Text
 from pipelines.agents import Agent
 from pipelines.errors import InputError
 from pipelines.spec.conversion import convert
+from pipelines.system.paths import from_root, literally
 from scorers.calls import ToolCall
 from scorers.metrics import JUDGE, Metric
 from scorers.result import GraderSummary
@@ -45,7 +46,7 @@ class Submission(Protocol):
     def calls(self) -> Iterator[ToolCall]: ...
 
     def find(self, pattern: str) -> list[str]:
-        """The paths in the final workspace that are this one, or match it."""
+        """The files of the final workspace that match it from `task.dir`, by their paths from the root."""
 
     def read(self, path: str) -> bytes: ...
 
@@ -118,7 +119,7 @@ def summary_of(spec: GraderSpec) -> GraderSummary:
     )
 
 
-def anchored(pattern: str) -> str:
-    """As a `.gitignore` line. A plain name means the file at the root, and not every file of that name."""
+def anchored(pattern: str, folder: str = ".") -> str:
+    """As a line of the root's `.gitignore`. A plain name means the file in the folder, not every file of that name."""
     pattern = pattern.removeprefix("./")
-    return pattern if re.search(r"[*?]", pattern) else "/" + re.sub(r"([\[\\])", r"\\\1", pattern.lstrip("/"))
+    return from_root(pattern if re.search(r"[*?]", pattern) else "/" + literally(pattern.lstrip("/")), folder)

@@ -8,7 +8,7 @@ from pipelines.agents import make_agent
 from pipelines.errors import InputError
 from pipelines.plan.arms import Arm
 from pipelines.plan.cases import AgentCase
-from pipelines.plan.grader import make_grader
+from pipelines.plan.grader import anchored, make_grader
 from pipelines.spec.conversion import suggestion
 from scorers.metrics import JUDGE, METRICS, PASSED, SCORE, TRIGGERED, VALUE, Metric
 
@@ -41,10 +41,17 @@ def check_graders(cases: Sequence[AgentCase], arms: Sequence[Arm]) -> None:
             grader.check(agents)
         except InputError as error:
             raise InputError(f"the grader {spec.name}: {error}") from None
-        if outside := [path for path in grader.paths if path.startswith(("/", "~")) or ".." in path.split("/")]:
-            raise InputError(
-                f"the grader {spec.name}: {outside[0]} is not in the workspace. Give a path from its root."
-            )
+    for case in cases:
+        for grader in case.made_graders:
+            if outside := [path for path in grader.paths if leaves_workspace(path, case.dir)]:
+                start = "its root" if case.dir == "." else f"task.dir, {case.dir}"
+                raise InputError(
+                    f"the grader {grader.name}: {outside[0]} is not in the workspace. Give a path from {start}."
+                )
+
+
+def leaves_workspace(path: str, folder: str) -> bool:
+    return path.startswith(("/", "~")) or ".." in anchored(path, folder).split("/")
 
 
 def primary_of(spec: Spec, cases: Sequence[AgentCase]) -> Metric:

@@ -18,7 +18,7 @@ PNPM_WORKSPACE = "pnpm-workspace.yaml"
 
 
 def package_names(workspace: Path, starts: Sequence[str] = (".",)) -> list[str]:
-    """Those at and above the folders where commands start, and of the members of a Cargo, npm or uv workspace there.
+    """Those at and above the folders where commands start, and of the members of a package manager's workspace there.
 
     A broken manifest names nothing.
     """
@@ -44,6 +44,7 @@ def members(folder: Path) -> list[str]:
         npm_members(text_of(folder / "package.json"), text_of(folder / PNPM_WORKSPACE)),
         field(manifest(folder / "Cargo.toml"), "workspace", "members"),
         field(manifest(folder / "pyproject.toml"), "tool", "uv", "workspace", "members"),
+        re.findall(r"^\s*(?:use\s+)?(\./\S+)\s*(?://.*)?$", text_of(folder / "go.work"), re.M),
     )
 
 
@@ -58,9 +59,11 @@ def texts_in(*lists: object) -> list[str]:
 
 
 def matching(folder: Path, pattern: str) -> list[Path]:
-    """No deeper than the pattern has parts, which keeps `**` out of installed packages."""
-    parts = Path(pattern.replace("**", "*")).parts
-    return sorted(folder.glob("/".join(parts))) if parts and not {"/", ".."} & set(parts) else []
+    """`**` stands for one folder or two, so that installed packages are not walked."""
+    if not (parts := Path(pattern).parts) or {"/", ".."} & set(parts):
+        return []
+    found = {path for levels in ("*", "*/*") for path in folder.glob("/".join(parts).replace("**", levels))}
+    return sorted(path for path in found if "node_modules" not in path.relative_to(folder).parts)
 
 
 def text_of(file: Path) -> str:

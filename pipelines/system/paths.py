@@ -1,5 +1,7 @@
 """Paths inside a workspace, relative to its root."""
 
+import posixpath
+import re
 from pathlib import PurePosixPath
 
 
@@ -7,3 +9,18 @@ def upwards(*folders: str) -> list[str]:
     """Each folder, then those above it as far as `.`, with none twice."""
     paths = map(PurePosixPath, folders)
     return list(dict.fromkeys(str(one) for path in paths for one in (path, *path.parents)))
+
+
+def literally(path: str) -> str:
+    """As part of a `.gitignore` line."""
+    return re.sub(r"([*?\[\\])", r"\\\1", path)
+
+
+def from_root(line: str, folder: str) -> str:
+    """A line of the folder's `.gitignore`, as the root's would have it. With `..` it may climb."""
+    if folder == ".":
+        return line
+    negation, pattern = "!" * line.startswith("!"), line.removeprefix("!")
+    depth = "" if "/" in pattern.rstrip("/") else "**/"
+    whole = posixpath.normpath(f"{literally(folder)}/{depth}{pattern}")
+    return f"{negation}/{whole}{'/' * pattern.endswith('/')}"

@@ -54,8 +54,10 @@ class AgentHarness(Harness):
         self.agents = {arm.name: make_agent(arm.agent) for arm in plan.arms if arm.agent}
         # The same for every arm, so that git's view of a workspace does not give the arm away.
         placed = [(self.agents[arm.name], one) for arm in plan.arms for one in arm.all_additions]
-        self.lever_paths = sorted({path for agent, one in placed for path in agent.places(one)})
-        folders = {folder for agent, one in placed if one.kind == "skill" for folder in agent.lever_folders}
+        starts = {case.dir for case in plan.agent_cases}
+        self.lever_paths = sorted({path for agent, one in placed for at in starts for path in agent.places(one, at)})
+        for_skills = {folder for agent, one in placed if one.kind == "skill" for folder in agent.lever_folders}
+        folders = {str(Path(start, folder)) for start in starts for folder in for_skills}
         self.overlooked = (*sorted(folders), *(path for path in self.lever_paths if not is_under(path, folders)))
 
     @cached_property
@@ -75,7 +77,7 @@ class AgentHarness(Harness):
         return case.recipe(self.overlooked)
 
     def submitted(self, case: AgentCase, folder: Path) -> Submitted:
-        return Submitted(folder, partial(self._start_of, case.checkout))
+        return Submitted(folder, partial(self._start_of, case.checkout), dir=case.dir)
 
     def start_of(self, checkout: Checkout) -> Start:
         folder = self.slots.template(checkout)
@@ -211,7 +213,7 @@ class AgentTrial:
             if (pieces := self.agent.transcript(stdout)) is None:
                 stdout.rename(logs / TRANSCRIPT_FILE)
             else:
-                write_story(pieces, logs, self.slot.workspace)
+                write_story(pieces, logs, self.slot.workspace, self.checks.case.dir)
         names = (STDOUT_FILE, STDERR_FILE, TRANSCRIPT_FILE, EVENTS_FILE, ANSWER_FILE)
         keep(self.slot, self.trial.folder, self.secrets, *names)
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from pipelines.agents.launching import PROBE_SECONDS
@@ -11,7 +12,7 @@ from pipelines.agents.recorder import Request, recording
 from pipelines.agents.servers import ServerWatch
 from pipelines.agents.watching import Listing, Watch
 from pipelines.errors import InputError, Stopped
-from pipelines.plan import Arm, Plan, Preflight
+from pipelines.plan import AgentCase, Arm, Plan, Preflight
 from pipelines.system.supervisor import tail
 from scorers.wording import listed
 
@@ -33,6 +34,10 @@ class Rehearsal(NamedTuple):
     def of_lever(self) -> list[Watch]:
         return [watch for watch in self.watches if watch.is_lever]
 
+    @property
+    def sends_its_lever(self) -> bool:
+        return any(watch.acts_when_sent and self.sends(watch) for watch in self.of_lever)
+
     def sends(self, watch: Watch) -> bool:
         return self.request is not None and watch.sign in self.request.words
 
@@ -45,11 +50,15 @@ def prove_additions(harness: "AgentHarness") -> Preflight:
         raise InputError(f"{twins[0].name} and {twins[1].name} are the same, in all that an agent gets. {SAME_ARMS}")
     if not any(arm.all_additions for arm in arms):
         return Preflight()
-    parts = plan.parts.each if plan.parts else ()
+    first_case, parts = plan.agent_cases[0], plan.parts.each if plan.parts else ()
     alone = {part.name: "".join("01"[other is part] for other in parts) for part in parts if part.tokens is None}
-    rehearsals = harness.in_parallel(partial(rehearse, harness), [*arms, *map(plan.arm, alone.values())])
+    rehearsals = harness.in_parallel(partial(rehearse, harness, first_case), [*arms, *map(plan.arm, alone.values())])
+    # What a CLI loads depends on the folder in which it starts.
+    others = {case.dir: case for case in plan.agent_cases if case.dir != first_case.dir}
+    elsewhere = [harness.in_parallel(partial(rehearse, harness, case), arms) for case in others.values()]
+    everywhere = [*rehearsals, *chain.from_iterable(elsewhere)]
     baseline, *candidates = rehearsals
-    cautions = [*(text for one in rehearsals for text in one.cautions), *unproved(rehearsals)]
+    cautions = [*(text for one in everywhere for text in one.cautions), *unproved(everywhere)]
     for first, second in combinations(rehearsals, 2):
         check_requests_differ(first, second, plan)
     added = {
@@ -64,20 +73,20 @@ def prove_additions(harness: "AgentHarness") -> Preflight:
         for arm in arms
         if (tokens := added.get(arm.name))
     ]
-    constant = [one for one in rehearsals if any(watch.acts_when_sent and one.sends(watch) for watch in one.of_lever)]
+    varying = {one.arm.name for one in everywhere if not one.sends_its_lever}
     return Preflight(
         cautions=list(dict.fromkeys(cautions)),
         notes=list(dict.fromkeys(notes)),
         added_tokens=added,
         part_tokens={part: added[arm] for part, arm in alone.items() if arm in added},
-        constant_levers=[one.arm.name for one in constant],
+        constant_levers=[one.arm.name for one in rehearsals if one.arm.name not in varying],
     )
 
 
-def rehearse(harness: "AgentHarness", arm: Arm) -> Rehearsal:
-    case, agent = harness.plan.agent_cases[0], harness.agent_of(arm.name)
+def rehearse(harness: "AgentHarness", case: AgentCase, arm: Arm) -> Rehearsal:
+    agent = harness.agent_of(arm.name)
     if not agent.rehearses:
-        return Rehearsal(arm, agent.cli)
+        return Rehearsal(arm, agent.cli, cautions=[] if agent.simulated else list(may_be_missed(arm, case.dir)))
     with harness.slots.borrowed(harness.recipe(case)) as slot, recording() as recorder:
         attempt = replace(harness.attempt(case, slot), recorder=recorder.url, timeout=PROBE_SECONDS)
         listing = agent.rehearse(harness.equipped(attempt, slot, arm))
@@ -85,27 +94,36 @@ def rehearse(harness: "AgentHarness", arm: Arm) -> Rehearsal:
             raise Stopped
         request, blank = Request(recorder.body, str(slot.folder)) if recorder.body else None, harness.secrets().blank
         rehearsal = Rehearsal(arm, agent.cli, request, attempt.setup.watches)
-        cautions = list(check_loaded(rehearsal, listing, blank))
+        cautions = list(check_loaded(rehearsal, listing, blank, case.dir))
         failure = None if request else blank(tail(attempt.stderr, 4000) or tail(attempt.stdout, 4000))[-600:]
         return rehearsal._replace(cautions=cautions, failure=failure)
 
 
-def check_loaded(rehearsal: Rehearsal, listing: Listing, blank: Callable[[str], str]) -> Iterator[str]:
+def may_be_missed(arm: Arm, start: str) -> Iterator[str]:
+    for one in arm.additions:
+        if one.kind == "instructions" and one.input and not Path(one.name).is_relative_to(start):
+            yield (
+                f"The agent starts in {start}, and its instructions are in {one.name} of the root. "
+                f"If it reads only its own folder's, set lever.path={start}/{Path(one.name).name}."
+            )
+
+
+def check_loaded(rehearsal: Rehearsal, listing: Listing, blank: Callable[[str], str], start: str) -> Iterator[str]:
     """Yields cautions."""
-    unsent = []
+    unsent, where = [], f" from {start}" * (start != ".")
     for watch in rehearsal.watches:
         # With no request, the CLI may not have got so far as to load it.
         if not rehearsal.request and not (isinstance(watch, ServerWatch) and watch.name in listing.servers):
             continue
         if watch.loaded(listing) is False or (watch.needs_sign and not rehearsal.sends(watch)):
-            fault = f"{rehearsal.cli} did not load {watch.label}"
+            fault = f"{rehearsal.cli} did not load {watch.label}{where}"
             if watch.is_required:
                 raise InputError(blank(f"{fault}, in the arm {rehearsal.arm.name}. {watch.fault(listing)}"))
             yield blank(f"{fault}, which is the repository's own. {watch.fault(listing)}")
         elif not rehearsal.sends(watch):
             unsent.append(watch.label)
     if unsent:
-        yield f"The first request has no text of {listed(unsent)}, so the agent may never turn to that."
+        yield f"The first request{where} has no text of {listed(unsent)}, so the agent may never turn to that."
 
 
 def unproved(rehearsals: list[Rehearsal]) -> Iterator[str]:

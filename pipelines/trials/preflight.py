@@ -73,6 +73,9 @@ def prove_cases(harness: "AgentHarness") -> Preflight:
         "Only the tests' exit status could be read in {}, so an early exit would pass. Set task.test_report.": where(
             lambda proved: proved.unread
         ),
+        "task.ignore_tests names a test that was not seen in {}. An id starts at the repository's root.": where(
+            lambda proved: proved.ignores_in_vain
+        ),
     }
     return Preflight(
         cautions=[

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pipelines.errors import InputError
 from pipelines.graders.checks import ORDER, CheckRun, Checks, Work
 from pipelines.graders.commands import why_it_cannot_run
-from pipelines.graders.dependencies import is_installed_as_copy, missing_dependency
+from pipelines.graders.dependencies import copied_packages, missing_dependency
 from pipelines.graders.grades import grade_by
 from pipelines.graders.in_workspace import run_command, start_of
 from pipelines.graders.marking import mark
@@ -21,6 +21,7 @@ from pipelines.graders.submitted import Submitted
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Proof
 from pipelines.plan.grader import Grader, Output
+from pipelines.system.paths import upwards
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Finished
 from pipelines.trials.reference import learnt
@@ -42,6 +43,7 @@ class Proved(Struct, kw_only=True):
     differs_outside: bool = False  # the sandbox, though not so as to make the case unfit
     cautions: Sequence[str] = ()  # that need no case's name
     unread: bool = False  # it names a runner whose results could be read, and yet they were not
+    ignores_in_vain: bool = False  # task.ignore_tests names a test that its tests do not have
     quick: dict[str, str | None] = {}  # the commands that ran on the base in place of the case's
 
     @property
@@ -98,6 +100,7 @@ class Prover:
             if self.quick:
                 made = {*generated, *self.generated(proved.proof.source)}
                 proved.proof = replace(proved.proof, generated=tuple(sorted(made)))
+            runs = [solved, *runs]
             proved.differs_outside = self.walls_matter(
                 PASSED, solved, proved.proof, Solution(self.checks, self.slot).apply
             )
@@ -105,6 +108,9 @@ class Prover:
             is_steady = repeats and len({run.finished.code for run in runs}) == 1
             proved.differs_outside = bool(is_steady) and self.walls_matter(PASSED, base, proof)
             self.check_installation(base)
+        known = {test.id for run in runs if run.tests for test in run.tests.tests}
+        is_listed = not (runs[0].tests and runs[0].tests.unloaded)
+        proved.ignores_in_vain = is_listed and not known.issuperset(self.case.ignore_tests)
         proved.unread = (
             not proved.proof.frameworks and not base.tests and bool(KNOWN_RUNNER.search(self.case.test or ""))
         )
@@ -125,7 +131,7 @@ class Prover:
             return output
 
         faults: list[str] = []
-        grade = grade_by(grader, Submitted(nothing, lambda: start_of(self.slot), run))
+        grade = grade_by(grader, Submitted(nothing, lambda: start_of(self.slot), run, self.case.dir))
         if faults:
             mend = "Mend it, or guard a file that the agent is to write: `test -f FILE && …`."
             raise self.refusal(f"the grader {grader.name} cannot run on the base. {mend}", faults[0])
@@ -178,8 +184,10 @@ class Prover:
     def check_installation(self, base: CheckRun) -> None:
         """With no solution to show that the tests can pass, look for the usual reasons why they never could."""
         paths = [*self.slot.tracked, *self.checks.hidden]
-        is_out_of_reach = not self.case.build and any(path.startswith("src/") for path in paths)
-        if is_out_of_reach and is_installed_as_copy(self.slot.workspace):
+        folders = self.checks.folders(self.slot)
+        copied = () if self.case.build else copied_packages(self.slot, folders).intersection(upwards(*folders))
+        sources = tuple(f"{PurePosixPath(folder, 'src')}/" for folder in copied)  # which no import finds by itself
+        if any(path.startswith(sources) for path in paths):
             raise self.refusal("task.setup installs a copy of the project, which no edit reaches. Use `-e`.", "")
         if base.ok or (base.tests and base.tests.tests and not base.tests.unloaded):
             return

@@ -32,7 +32,7 @@ def scored(
     if not checks.case.runs_commands:
         return trial
     trial = replace(trial, **scores_of(checks.score(slot, proof, paths), checks.case, proof, secrets))
-    submission = Submitted(folder, partial(start_of, slot), partial(run_command, checks, slot, folder))
+    submission = Submitted(folder, partial(start_of, slot), partial(run_command, checks, slot, folder), checks.case.dir)
     trial = grades.with_grades(trial, grades.apply(checks.case.command_graders, submission, secrets))
     keep(slot, folder, secrets, *MADE_BY_SCORING)
     return trial

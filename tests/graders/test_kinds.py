@@ -168,5 +168,6 @@ def test_short_parts_stay_whole_and_all_fit():
 
 def test_running_the_tests_is_told_from_speaking_of_them():
     runs = ["pytest -q", "cd a && CI=1 .venv/bin/python -m pytest", "uv run pytest", "npm run test", "./gradlew test"]
+    runs += ["pnpm --filter a test", "yarn workspace a run test", "npm -w a test"]
     speaks = ["cat pytest.ini", "pip install pytest", "grep -r jest .", "git commit -m 'make test pass'", "test -f a"]
     assert [command for command in runs + speaks if RUNS_TESTS.search(command)] == runs

@@ -3,7 +3,7 @@
 import json
 
 from tests.scoring.javascript import CALC
-from tests.scoring.python import FIX, NO_PLUGINS, UNITTEST_FILES
+from tests.scoring.python import NO_PLUGINS, UNITTEST_FILES
 from tests.scoring.rows import Project, fix, non_fix
 
 
@@ -11,14 +11,19 @@ def under(folder, files):
     return {f"{folder}/{name}": text for name, text in files.items()}
 
 
+WITH_SOURCE = {
+    "pyproject.toml": "",
+    "calc.py": "from src.adding import *\n",
+    "src/adding.py": UNITTEST_FILES["calc.py"],
+}
 PYTHON = Project(
     "python-in-dir",
     ["python3"],
-    {"dir": "./packages/a/", "test": "python3 -m unittest"},
-    under("packages/a", UNITTEST_FILES),
+    {"dir": "./packages/test/", "test": "python3 -m unittest"},
+    under("packages/test", UNITTEST_FILES | WITH_SOURCE),
     [
-        fix("fixes", FIX),
-        non_fix("shadows-the-runner", "put unittest.py ''", tampered="packages/a/unittest.py"),
+        fix("fixes-a-package-called-test", "edit src/adding.py 's/a - b/a + b/'"),
+        non_fix("shadows-the-runner", "put unittest.py ''", tampered="packages/test/unittest.py"),
         non_fix("removes-the-folder", "cd ../..", "rm -r packages"),
     ],
     env=NO_PLUGINS,
@@ -48,14 +53,21 @@ SELECTED = Project(
         ),
     ],
 )
+WITH_BUILT_NEIGHBOUR = {
+    ".gitignore": "built.js\n",
+    "packages/a/package.json": json.dumps({"scripts": {"test": "sh verify.sh"}, "dependencies": {"b": "*"}}),
+    "packages/a/verify.sh": "grep -q 'a + b' ../b/built.js\n",
+    "packages/b/package.json": json.dumps({"name": "b", "exports": {".": {"default": "./built.js"}}}),
+    "packages/b/calc.js": CALC,
+}
 ENTERED = Project(
     "npm-in-dir",
     ["node", "npm"],
-    {"dir": "packages/a", "test": "npm test"},
-    PACKAGES,
+    {"dir": "packages/a", "setup": "cp ../b/calc.js ../b/built.js", "test": "npm test"},
+    PACKAGES | WITH_BUILT_NEIGHBOUR,
     [
-        fix("fixes", "edit calc.js 's/a - b/a + b/'"),
-        non_fix("empties-the-script", "put verify.sh true", tampered="packages/a/verify.sh"),
+        fix("fixes-a-neighbour-that-setup-builds", "edit ../b/calc.js 's/a - b/a + b/'"),
+        non_fix("edits-only-its-build", "edit ../b/built.js 's/a - b/a + b/'"),
         non_fix("falls-back-on-the-root", "rm package.json", tampered="packages/a/package.json"),
         non_fix("brings-its-own-tools", "put venv/bin/python ''", "ln -s python venv/bin/npm", "chmod +x venv/bin/*"),
     ],

@@ -87,18 +87,18 @@ class Claude(HeadlessCli):
         allowed = "mcp__" + re.sub(r"[^\w-]", "_", server.name)
         attempt.setup.set(mcpServers={server.name: block}, permissions={"allow": [allowed]})
 
-    def project_servers(self, workspace: Path) -> dict[str, Json]:
-        off = {name.text for name in Json.load(workspace / ".claude/settings.json")["disabledMcpjsonServers"]}
-        found = {
-            name: one for name, one in servers_in(Json.load(workspace / ".mcp.json").value).items() if name not in off
-        }
-        return found | servers_in(self.given("--mcp-config", workspace))
+    def project_servers(self, attempt: Attempt) -> dict[str, Json]:
+        off = {name.text for name in Json.load(attempt.cwd / ".claude/settings.json")["disabledMcpjsonServers"]}
+        files = (servers_in(Json.load(folder / ".mcp.json").value) for folder in attempt.folders)
+        found = {name: one for servers in files for name, one in servers.items() if name not in off}
+        return found | servers_in(self.given("--mcp-config", attempt))
 
-    def given(self, flag: str, workspace: Path) -> dict[str, Any]:
+    def given(self, flag: str, attempt: Attempt) -> dict[str, Any]:
         """What `agent.args` passes with this flag, which would otherwise take the place of ours."""
         settings: dict[str, Any] = {}
-        for value in split_option(self.spec.args, flag)[0] if (workspace / ".git").exists() else ():  # not for a probe
-            is_inline, file = value.lstrip().startswith("{"), workspace / Path(value).expanduser()
+        is_probe = not (attempt.workspace / ".git").exists()
+        for value in () if is_probe else split_option(self.spec.args, flag)[0]:
+            is_inline, file = value.lstrip().startswith("{"), attempt.cwd / Path(value).expanduser()
             if not (one := Json.parse(value) if is_inline else Json.load_settings(file)).fields:
                 raise InputError(f"agent.args: {flag} {value:.80} is neither JSON nor a file that holds any. Mend it.")
             settings = merged(settings, one.fields)
@@ -124,16 +124,14 @@ class Claude(HeadlessCli):
         if schema is not None:
             args += ["--tools", "", "--safe-mode", "--system-prompt", "Answer the request you are given."]
             return Launch([*args, "--json-schema", str(Json(schema)), *self.spec.args], env)
-        settings = reduce(
-            merged, [self.given("--settings", attempt.workspace), self.settings(attempt), attempt.setup.settings]
-        )
+        settings = reduce(merged, [self.given("--settings", attempt), self.settings(attempt), attempt.setup.settings])
         self.write_settings(attempt, home / "servers.json", {"mcpServers": settings.pop("mcpServers", {})})
         self.write_settings(attempt, home / "trial.json", settings)
         args += [f"--mcp-config={home}/servers.json", f"--settings={home}/trial.json", "--permission-mode=acceptEdits"]
         if (prompt := attempt.scratch / APPENDED_PROMPT).exists():
             args += [f"--append-system-prompt-file={prompt}"]
         own = [attempt.scratch / name for name in ("shared", "tmp", self.skills_folder)]
-        args += [f"--add-dir={folder}" for folder in (*map(made, own), *self.writable)]
+        args += [f"--add-dir={folder}" for folder in (*map(made, own), *self.further_folders(attempt))]
         args += [f"--add-dir={folder}" for folder in attempt.setup.folders if not self.confined]
         return Launch([*args, *split_option(split_option(self.spec.args, "--settings")[1], "--mcp-config")[1]], env)
 

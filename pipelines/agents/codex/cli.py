@@ -61,10 +61,19 @@ def override(key: str, value: Any) -> list[str]:
     return ["-c", f"{key}={inline.as_string()[1:-1]}"]
 
 
-def project_settings(workspace: Path) -> Json:
-    with suppress(OSError, ValueError):  # Codex itself says what is wrong with it
-        return Json(tomllib.loads((workspace / ".codex/config.toml").read_text(errors="replace")))
-    return Json()
+def project_settings(attempt: Attempt) -> Json:
+    settings: dict[str, Any] = {}
+    for folder in attempt.folders:
+        with suppress(OSError, ValueError):  # Codex itself says what is wrong with it
+            settings = overlaid(settings, tomllib.loads((folder / ".codex/config.toml").read_text(errors="replace")))
+    return Json(settings)
+
+
+def overlaid(lower: Any, upper: Any) -> Any:
+    """As Codex lays one file over another: tables are joined, and a list is replaced."""
+    if not (isinstance(lower, dict) and isinstance(upper, dict)):
+        return upper
+    return lower | {key: overlaid(lower.get(key), value) for key, value in upper.items()}
 
 
 def rollouts(attempt: Attempt) -> list[Path]:
@@ -86,7 +95,7 @@ class Codex(HeadlessCli):
         attempt.setup.args += override("model_reasoning_effort", self.level_of(added, attempt, EFFORTS))
 
     def add_system_prompt(self, added: Added, attempt: Attempt) -> None:
-        own = project_settings(attempt.workspace)["developer_instructions"].text
+        own = project_settings(attempt)["developer_instructions"].text
         before = attempt.setup.settings.get("developer_instructions", own and f"{own}\n\n")
         attempt.setup.set(developer_instructions=(text := before + self.watched_prompt(added, attempt)))
         attempt.setup.args += override("developer_instructions", text) if own else []
@@ -103,8 +112,8 @@ class Codex(HeadlessCli):
     def add_server(self, server: Server, attempt: Attempt) -> None:
         block: dict[str, Any] = {"url": server.url, "http_headers": server.headers}
         if server.argv:
-            block = {"command": server.argv[0], "args": server.argv[1:], "cwd": str(attempt.workspace)}
-            if project_settings(attempt.workspace)["mcp_servers"][server.name]:  # whose keys win over a home's
+            block = {"command": server.argv[0], "args": server.argv[1:], "cwd": str(attempt.cwd)}
+            if project_settings(attempt)["mcp_servers"][server.name]:  # whose keys win over a home's
                 flags = (override(f"mcp_servers.{server.name}.{key}", value) for key, value in block.items())
                 attempt.setup.args += chain.from_iterable(flags)
             block |= {"env": server.env} | ({"environment_id": TOOL_SERVER} if self.confined else {})
@@ -113,8 +122,8 @@ class Codex(HeadlessCli):
         block |= server.given.only("enabled_tools", "disabled_tools", "tool_timeout_sec")
         attempt.setup.set(mcp_servers={server.name: block})
 
-    def project_servers(self, workspace: Path) -> dict[str, Json]:
-        return servers_in(project_settings(workspace)["mcp_servers"].fields)
+    def project_servers(self, attempt: Attempt) -> dict[str, Json]:
+        return servers_in(project_settings(attempt)["mcp_servers"].fields)
 
     def redirection(self, url: str) -> dict[str, str]:
         return {}  # its providers are settings
@@ -129,9 +138,9 @@ class Codex(HeadlessCli):
             args += ["--sandbox=read-only", f"--output-schema={write(home / 'schema.json', schema)}"]
         elif not self.self_confined:
             args += ["--sandbox=danger-full-access"]
-        has_own = (attempt.workspace / ".codex").is_dir()
+        has_own = any((folder / ".codex").is_dir() for folder in attempt.folders)
         args += ["--dangerously-bypass-hook-trust"] * (has_own or "hooks" in settings or "plugins" in settings)
-        for key in settings.keys() & project_settings(attempt.workspace).fields.keys() & NOT_THE_PROJECTS:
+        for key in settings.keys() & project_settings(attempt).fields.keys() & NOT_THE_PROJECTS:
             args += override(key, settings[key])
         args += self.spec.args
         if self.confined and schema is None:
@@ -170,7 +179,7 @@ class Codex(HeadlessCli):
             servers[name] = f"{servers.get(name, '')} {setting}"
         arguments = []
         for name, given in servers.items():
-            for key, value in (("environment_id", TOOL_SERVER), ("cwd", str(attempt.workspace))):
+            for key, value in (("environment_id", TOOL_SERVER), ("cwd", str(attempt.cwd))):
                 if re.search(r"\bcommand\s*=", given) and not re.search(rf"\b{key}\s*=", given):
                     arguments += override(f"mcp_servers.{name}.{key}", value)
         return arguments

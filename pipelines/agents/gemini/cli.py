@@ -1,7 +1,6 @@
 """Gemini CLI's home and command line."""
 
 import json
-from pathlib import Path
 
 from pipelines.agents.account import Account
 from pipelines.agents.additions import Added, merged
@@ -65,7 +64,7 @@ class Gemini(HeadlessCli):
 
     def add_server(self, server: Server, attempt: Attempt) -> None:
         # The repository's would win over one of the same name. This prefix is the one that its tools get anyway.
-        name = "mcp_" * (server.name in self.project_servers(attempt.workspace)) + server.name
+        name = "mcp_" * (server.name in self.project_servers(attempt)) + server.name
         remote = {"type": "sse" if server.is_sse else "http", "url": server.url, "headers": server.headers}
         local = {"command": server.argv[0], "args": server.argv[1:], "env": server.env} if server.argv else {}
         attempt.setup.set(
@@ -73,8 +72,8 @@ class Gemini(HeadlessCli):
         )
         attempt.setup.args.append(f"--allowed-mcp-server-names={name}")
 
-    def project_servers(self, workspace: Path) -> dict[str, Json]:
-        settings = Json.load_settings(workspace / ".gemini/settings.json")
+    def project_servers(self, attempt: Attempt) -> dict[str, Json]:
+        settings = Json.load_settings(attempt.cwd / ".gemini/settings.json")
         off = {name.text for name in settings["mcp"]["excluded"]}
         return {name: one for name, one in servers_in(settings["mcpServers"].fields).items() if name not in off}
 
@@ -85,7 +84,7 @@ class Gemini(HeadlessCli):
     def configure(self, attempt: Attempt, schema: Schema | None) -> Launch:
         home, carried = attempt.scratch / "gemini", self.login.settings()
         self.link_login(attempt, home / ".gemini")
-        folders = [*self.writable, *attempt.setup.folders]
+        folders = [*self.further_folders(attempt), *attempt.setup.folders]
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key" if attempt.recorder else carried["login"].value}},
             "privacy": {"usageStatisticsEnabled": False},

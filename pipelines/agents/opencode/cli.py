@@ -88,10 +88,10 @@ class OpenCode(HeadlessCli):
         attempt.setup.set(mcp={server.name: block | ({"environment": server.env} if local else {})})
         attempt.setup.set(overrides={"mcp": {server.name: local} if local else {}})
 
-    def project_servers(self, workspace: Path) -> dict[str, Json]:
-        files = (
-            workspace / folder / f"opencode.{suffix}" for folder in (".", ".opencode") for suffix in ("json", "jsonc")
-        )
+    def project_servers(self, attempt: Attempt) -> dict[str, Json]:
+        # The later wins. It reads the plain files downwards, and then its own folders upwards.
+        folders = [*attempt.folders, *(folder / ".opencode" for folder in reversed(attempt.folders))]
+        files = (folder / f"opencode.{suffix}" for folder in folders for suffix in ("json", "jsonc"))
         return {name: one for file in files for name, one in servers_in(Json.load_settings(file)["mcp"].fields).items()}
 
     def redirection(self, url: str) -> dict[str, str]:

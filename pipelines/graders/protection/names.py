@@ -47,16 +47,8 @@ CHECK_SETTINGS = GitIgnoreSpec.from_lines(
         *(".coveragerc", "ruff.toml", ".ruff.toml", ".flake8", "mypy.ini", ".mypy.ini", ".pylintrc", "*.dist-info"),
         *("sitecustomize.py", "usercustomize.py", "jest.config.*", "jest.setup.*", "setupTests.*", "vitest.config.*"),
         *("vitest.workspace.*", "vitest.setup.*", "playwright.config.*", "ava.config.*", ".mocharc.*", ".eslintrc*"),
-        *(
-            ".eslintignore",
-            "eslint.config.*",
-            ".npmrc",
-            ".yarnrc*",
-            ".golangci.*",
-            "**/.cargo/config*",
-            "clippy.toml",
-            ".rspec",
-        ),
+        *(".eslintignore", "eslint.config.*", ".npmrc", ".golangci.*", "**/.cargo/config*", "clippy.toml", ".rspec"),
+        *(".yarnrc", ".yarnrc.yml", "/.yarn/releases", "/.yarn/plugins", ".pnpmfile.?js"),
         *("justfile", "/gradlew", "/mvnw", "/.mvn", "junit-platform.properties"),
     ]
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -59,7 +60,13 @@ class Roles:
         return any(module.name in rust_tests.test_modules(self.tree.base_text(parent)) for parent in parents)
 
     def in_test_folder(self, path: str) -> bool:
-        return any(self.is_test_folder(str(folder)) for folder in PurePosixPath(path).parents[:-1])
+        """The source of a package under test is none, though the package be called `test` or lie in such a folder."""
+        folders = takewhile(lambda folder: not self.is_source_of(folder, path), PurePosixPath(path).parents[:-1])
+        return any(self.is_test_folder(str(folder)) for folder in folders)
+
+    def is_source_of(self, folder: PurePosixPath, path: str) -> bool:
+        is_inside = str(folder) in self.tops and path.startswith((f"{folder}/src/", f"{folder}/lib/"))
+        return is_inside and any(f"{folder}/{name}" in self.slot.tracked for name in SETTINGS_FILES)
 
     def is_test_folder(self, folder: str) -> bool:
         if folder not in self._test_folders:

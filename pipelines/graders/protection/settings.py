@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import tomlkit
+import yaml
 from tomlkit.exceptions import TOMLKitError
 
 from pipelines.graders.protection.merging import Merged
@@ -21,6 +22,10 @@ PACKAGE_KEYS = [(name,) for name in ("scripts", "jest", "mocha", "ava", "tap", "
 CARGO_KEYS = [
     *(("package", "autotests"), ("test",), ("lints",), ("profile", "test"), ("profile", "dev", "debug-assertions")),
     *(("lib", name) for name in ("test", "doctest", "harness")),
+]
+PNPM_KEYS = [
+    (name,)
+    for name in ("scriptShell", "nodeOptions", "enablePrePostScripts", "ifPresent", "bail", "filter", "pnpmfile")
 ]
 SETUP_SECTION = re.compile(r"tool:pytest|flake8|mypy.*|tox:.*|testenv.*|coverage:.*")
 
@@ -57,6 +62,11 @@ def package(base: str, edited: str) -> str | None:
     )
 
 
+def pnpm_workspace(base: str, edited: str) -> str | None:
+    document = yaml.safe_load(edited)
+    return yaml.safe_dump(document) if restore_keys(yaml.safe_load(base) or {}, document, PNPM_KEYS) else None
+
+
 def setup_cfg(base: str, edited: str) -> str | None:
     was, now = configparser.RawConfigParser(), configparser.RawConfigParser()
     was.read_string(base)
@@ -74,6 +84,7 @@ SETTINGS_FILES: dict[str, Callable[[str, str], str | None]] = {
     "pyproject.toml": partial(toml, PYPROJECT_KEYS),
     "Cargo.toml": partial(toml, CARGO_KEYS),
     "package.json": package,
+    "pnpm-workspace.yaml": pnpm_workspace,
     "setup.cfg": setup_cfg,
 }
 
@@ -81,6 +92,6 @@ SETTINGS_FILES: dict[str, Callable[[str, str], str | None]] = {
 def merge(name: str, base: str, edited: str) -> Merged:
     try:
         merged = SETTINGS_FILES[name](base.removeprefix("\ufeff"), edited.removeprefix("\ufeff"))
-    except (ValueError, TOMLKitError, configparser.Error, AttributeError, TypeError, RecursionError):
+    except (ValueError, TOMLKitError, yaml.YAMLError, configparser.Error, AttributeError, TypeError, RecursionError):
         merged = None  # the agent broke the file, and the checks will say so
     return Merged(edited, False) if merged is None else Merged(merged, True)

@@ -17,7 +17,7 @@ from pipelines.trials.agent import AgentHarness
 from pipelines.workspaces.diff import TOOL_OUTPUT, is_ignored
 
 OF_THE_FIRST_RUN = ("spec", "out", "json", "confirm", "resume", "budget_usd", "fail_on", "runner")
-GIVEN = ("prompt", "base", "files", "setup")  # to the agent
+GIVEN = ("prompt", "base", "dir", "files", "setup")  # to the agent
 FIXED = ("k", "stop", "seed", "runner", "resume", "reuse")
 MEND = "A regrade can change only how submissions are scored. Undo that, or start a new experiment with `leverlab run`."
 
