@@ -1,7 +1,7 @@
 """Reads Python source without running it."""
 
 import ast
-import copy
+import pickle
 import warnings
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -18,7 +18,7 @@ def parse(source: str) -> ast.Module | None:
 
 def behaviour(node: ast.AST) -> str:
     """The same for code that differs only in comments, docstrings, signatures' types and layout."""
-    for part in ast.walk(bare := copy.deepcopy(node)):
+    for part in ast.walk(bare := pickle.loads(pickle.dumps(node))):  # many times quicker than `deepcopy`
         if isinstance(part, Function | ast.ClassDef | ast.Module) and ast.get_docstring(part) is not None:
             del part.body[0]
         if isinstance(part, Function):
