@@ -1,96 +1,28 @@
-"""A commit's message as a task: what was wanted, without the patch or a way to find it."""
+"""A commit as a fair task: what was wanted and what its tests need, without the patch or a way to find it."""
 
 import re
-from collections.abc import Collection
 from typing import NamedTuple
 
 from pipelines.agents import Agent
+from pipelines.authoring.messages import tell
 from pipelines.authoring.mining.commits import Commit, PassedOver
+from pipelines.authoring.mining.intent import says_something, stated_intent
+from pipelines.authoring.mining.leaks import Fix, fix_of, without_code, without_patch
+from pipelines.authoring.mining.needs import COMPILED, Need, Needs, added_lines
+from pipelines.authoring.mining.symptoms import Symptoms
+from pipelines.authoring.mining.targets import Target, targets_of
+from pipelines.authoring.mining.writer import NoIssue, written_issue
 from pipelines.graders.checks import CheckRun
+from pipelines.system.redaction import Secrets
+from pipelines.system.supervisor import Supervisor
+from pipelines.trials.walls import whole_word
 
-TRAILER = re.compile(
-    r"\s*([\w-]+-(by|id|to|on)|fixes|closes|resolves|refs?|see|pr-url|cc):|\s*\(cherry picked|-{3,}$", re.I
-)
-BOILERPLATE = re.compile(r"Merge (commit from fork|pull request|branch)\b")
-DIFF = re.compile(r"^(diff --git |--- a/|@@ .* @@).*|^(```|~~~)(diff|patch)\n.*?(\2|\Z)", re.S | re.M)
-FENCED = re.compile(r"^(```|~~~).*?(^\1|\Z)", re.S | re.M)
-POINTER = r"(?:[\w.-]+/[\w.-]+)?#\d+|\bgh-\d+|https?://\S+/(?:commit|pull|issues|compare|merge_requests)/[^\s)]+"
-REFERENCE = re.compile(
-    rf"(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|see|issue|pr):? *)?(?<![\w&])(?:{POINTER})\b(?:: +)?",
-    re.I,
-)
-EMPTY_BRACKETS = re.compile(r" \([ ,]*\)")
-DEFINITION = re.compile(r"\b(?:def|class|function|func|fn|struct|enum|interface|const)\s+(\w+)|\bexports\.(\w+)\s*=")
-FILLER = {
-    "a",
-    "the",
-    "and",
-    "some",
-    "more",
-    "minor",
-    "small",
-    "wip",
-    "stuff",
-    "bug",
-    "bugs",
-    "test",
-    "tests",
-    "it",
-    "typo",
-}
-FILLER |= {"fix", "fixes", "fixed", "update", "updates", "updated", "change", "changes", "chore", "feat", "review"}
-SHORTEST_LEAK = 8  # characters of a line of the patch, spaces aside; anything shorter is in any prose
-SHORTEST_REMARK = 3  # words; what is left of "Follow-up on #12" says nothing
-MAX_CHARACTERS = 3000
 INSTRUCTION = "Make this change to the project. Tests that you cannot see will check it."
-
-
-def squeezed(text: str) -> str:
-    return "".join(text.split()).rstrip(";,:{")
-
-
-def without_references(line: str, *, is_subject: bool) -> str:
-    if not REFERENCE.search(line):
-        return line.rstrip()
-    rest = EMPTY_BRACKETS.sub("", REFERENCE.sub("", line)).strip()
-    rest = rest.lstrip(" ,:;-–") if REFERENCE.match(line) else rest
-    return rest if is_subject or len(rest.split()) > SHORTEST_REMARK else ""
-
-
-def without_patch(message: str, added: Collection[str]) -> str:
-    """The message, less trailers, references, diffs and whatever quotes a line of code that the patch adds."""
-    code = {line for line in added if re.search(r"[=(\[]|^return\b", line) and line[0] not in "#/*"}
-    code |= {line.removeprefix("return ") for line in code if re.search(r"[-+*/%(<>\[]", line)}
-    leaks = [line for line in map(squeezed, code) if len(line) >= SHORTEST_LEAK]
-
-    def is_leak(text: str) -> bool:
-        text = "".join(text.split())
-        return any(line in text for line in leaks)
-
-    text = FENCED.sub(lambda block: "" if is_leak(block[0]) else block[0], DIFF.sub("", message))
-    text = re.sub(r"`[^`\n]+`", lambda span: "…" if is_leak(span[0]) else span[0], text)
-    lines = [
-        without_references(line, is_subject=not number)
-        for number, line in enumerate(text.split("\n"))
-        if not (number and TRAILER.match(line)) and not BOILERPLATE.match(line) and not is_leak(line)
-    ]
-    kept = "\n".join(line if line.strip(" .,") else "" for line in lines)
-    return re.sub(r"\n{3,}", "\n\n", kept).strip()[:MAX_CHARACTERS]
-
-
-def new_names(commit: Commit, added: list[str]) -> list[str]:
-    """What the tests call but the parent lacks. No agent could guess these."""
-    defined = {name or exported for line in added for name, exported in DEFINITION.findall(line)}
-    used = set(re.findall(r"\w+", "\n".join(commit.changed_lines(commit.tests))))
-    return sorted(name for name in defined & used if not commit.before.mentioning(name, "*"))
-
-
-def intent_of(commit: Commit) -> str:
-    """What was wanted. Its first line is a title."""
-    task = without_patch(commit.message[: 10 * MAX_CHARACTERS], commit.changed_lines(commit.sources))
-    if not set(re.findall(r"[^\W\d]+", task.lower())) - FILLER:
-        raise PassedOver("has a message that does not say what to do")
-    return task
+INTERFACE = "They rely on these, spelt exactly so:"
+MAX_NEEDS, MAX_TARGETS = 15, 15
+MAX_DETAILED, MAX_RESULTS = 4, 4  # so many tests show so many failures each, and the others one
+MAX_ISSUE = 6000  # characters
+UNGUESSABLE = "has tests that need private names, or more names and texts than a prompt can state"
 
 
 class Brief(NamedTuple):
@@ -99,8 +31,84 @@ class Brief(NamedTuple):
     drafted_by: str | None = None  # the model that wrote the prompt
 
 
-def brief_for(commit: Commit, task: str, on_base: CheckRun, solved: CheckRun, writer: Agent | None) -> Brief:
+def is_unstatable(need: Need, task: str, fix: Fix) -> bool:
+    """A private name is part of how the fix was made, unless its authors ask for it by name."""
+    is_internal = need.is_private and not re.search(whole_word(need.name), task)
+    return is_internal or without_code(need.statement, fix) != need.statement
+
+
+def intent_of(commit: Commit) -> str:
+    """What was wanted. Its first line is a title. Raises `PassedOver` if no run could make the case fair."""
+    task = stated_intent(commit, fix := fix_of(commit))
+    for need in Needs(commit).all():
+        if need.is_private and is_unstatable(need, task, fix):
+            for path, number in need.places:
+                if path.endswith(COMPILED) or number in commit.new(path).imports:
+                    raise PassedOver(UNGUESSABLE)  # the file does not even load without it
+    return task
+
+
+def fair_share(needs: list[Need], targets: list[Target], unstatable: list[Need]) -> tuple[list[Need], list[Target]]:
+    """The needs to state, and the tests that they suffice for."""
+
+    def needs_of(target: Target) -> set[Need]:
+        return {need for need in needs if need.is_shared or any(map(target.holds, need.places))}
+
+    # A test that the parent cannot load must load for any other in its file to count.
+    stated = {need for target in targets if not target.is_seen_failing for need in needs_of(target) if not need.is_text}
+    stated |= set() if targets else set(needs)
+    if stated.intersection(unstatable) or len(stated) > MAX_NEEDS:
+        raise PassedOver(UNGUESSABLE)
+    kept = []
+    for target in targets:
+        if (own := needs_of(target)).isdisjoint(unstatable) and len(stated | own) <= MAX_NEEDS:
+            stated |= own
+            kept.append(target)
+    if targets and not kept:
+        raise PassedOver(UNGUESSABLE)
+    if sum(target.is_touched for target in kept) > MAX_TARGETS:
+        raise PassedOver("has more new tests than a prompt can describe")
+    return [need for need in needs if need in stated], kept
+
+
+def what_goes_wrong(symptoms: Symptoms, targets: list[Target]) -> str:
+    lines = [] if any(target.is_seen_failing for target in targets) else [f"    {line}" for line in symptoms.overall()]
+    for number, target in enumerate(targets[:MAX_TARGETS]):
+        details = symptoms.of(target, MAX_RESULTS if number < MAX_DETAILED else 1)
+        lines += [f"- {target.title}", *(f"    {line}" for line in details)]
+    if data := symptoms.new_data(targets, MAX_RESULTS):
+        lines += ["- Among their new cases:", *(f"    {row}" for row in data)]
+    return "\n".join(["What fails today:", "", *lines]) if lines else ""
+
+
+def brief_for(
+    commit: Commit,
+    task: str,
+    on_base: CheckRun,
+    solved: CheckRun,
+    writer: Agent | None,
+    supervisor: Supervisor,
+    secrets: Secrets,
+) -> Brief:
     """The runs are of the commit's own tests, where those can be run alone."""
-    names = [name for name in new_names(commit, commit.changed_lines(commit.sources)) if name not in task]
-    interface = f" They use these new names: {', '.join(names)}." if names else ""
-    return Brief(f"{task}\n\n{INSTRUCTION}{interface}")
+    fix, needs, targets = fix_of(commit), Needs(commit).all(), targets_of(commit, on_base, solved)
+    stated, kept = fair_share(needs, targets, [need for need in needs if is_unstatable(need, task, fix)])
+    dropped = [target for target in targets if target not in kept]
+    interface = "".join(f"\n- {need.statement}" for need in stated)
+    ending = f"{INSTRUCTION} {INTERFACE}\n{interface}" if interface else INSTRUCTION
+    symptom = what_goes_wrong(Symptoms(commit, on_base.output, secrets), kept)
+    text, author = without_code(f"{task}\n\n{symptom}", fix), None
+    if writer:
+        lines = added_lines(commit, commit.tests).items()
+        tests = "\n".join(line.text for place, line in lines if not any(target.holds(place) for target in dropped))
+        try:
+            issue, model = written_issue(
+                writer, secrets.blank(f"{text}\n{interface}"), secrets.blank(tests), supervisor
+            )
+            if len(issue) > MAX_ISSUE or not says_something(issue := without_patch(issue, fix).lstrip("# ")):
+                raise NoIssue("its issue is too long, or empty without the fix")
+            text, author = issue, model
+        except NoIssue as reason:
+            tell(f"The model wrote no prompt for {commit.id[:7]}, so the commit's own words stand: {reason}")
+    ignored = tuple(sorted(test for target in dropped for test in target.ids))
+    return Brief(secrets.blank(f"{text}\n\n{ending}"), ignored, author)
