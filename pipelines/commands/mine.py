@@ -4,7 +4,7 @@ import time
 from argparse import Namespace
 
 from pipelines.authoring.messages import say, tell
-from pipelines.authoring.mining.commits import history
+from pipelines.authoring.mining.history import history
 from pipelines.authoring.mining.miner import MAX_FAILED_SETUPS, Miner
 from pipelines.authoring.mining.spec import frame, template, with_cases
 from pipelines.authoring.proposing.model import drafting_agent

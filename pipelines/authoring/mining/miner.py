@@ -92,7 +92,9 @@ class Miner:
                 case = replace(case, hidden=str(hidden), solution=str(apart / "solution"))
                 verifier = Verifier(slot, slots.supervisor, commit, slots.secrets(), self.lessons)
                 shown = verifier.shown(case, narrowed)
-                brief = brief_for(commit, intent, shown.on_base, shown.solved, self.writer)
+                brief = brief_for(
+                    commit, intent, shown.on_base, shown.solved, self.writer, slots.supervisor, verifier.secrets
+                )
                 ignored = tuple(sorted({*case.ignore_tests, *shown.broken_tests, *brief.ignored_tests}))
                 case = replace(case, prompt=brief.prompt, ignore_tests=ignored)
                 start = start_of(slots.template(case.checkout))
