@@ -95,7 +95,7 @@ def test_a_merge_of_many_changes_is_taken_apart_and_no_change_comes_twice(tmp_pa
         ("Add a (#1)", ["a.src"]),
         ("Add c", ["c.src"]),
     ]
-    assert len(list(history(tmp_path, "main", 2))) == 2
+    assert len(list(history(tmp_path, "main", 3))) == 3
 
 
 @pytest.mark.parametrize(("name", "lines"), [("release/2.x", 1), ("large", 300)])

@@ -148,7 +148,7 @@ NEEDED = {
         {"pot.go": "package pot\n\ntype Pot struct {\n\tSize int\n}\n"},
         {
             "pot.go": 'package pot\n\nimport "time"\n\ntype Pot struct {\n\tSize int\n\tWait time.Duration\n}\n\n'
-            "func (p *Pot) Share(v interface{}) (int, error) {\n\treturn 0, nil\n}\n",
+            "func (p *Pot) Share(v interface{}) (int, error) {\n\treturn 0, nil\n}\n\nfunc p() {\n}\n",
             "pot_test.go": 'package pot\n\nimport "time"\n\nfunc TestIt(t *testing.T) {\n'
             "\tp := Pot{Wait: time.Duration(1)}\n\tp.Share(1)\n}\n",
         },
@@ -158,7 +158,7 @@ NEEDED = {
         {"src/lib.rs": "pub enum Fault {\n    Empty,\n}\nimpl<'a> Pot<'a> {\n}\n"},
         {
             "src/lib.rs": "pub enum Fault {\n    Empty,\n    Odd(u8),\n}\nimpl<'a> Pot<'a> {\n"
-            "    pub const fn share(&self, by: u8) -> Result<u8, Fault> {\n        Ok(by)\n    }\n}\n",
+            "    pub const fn share(&self, by: u8) -> Result<u8, Fault> {\n        Ok(by)\n    }\n}\nfn pot() {}\n",
             "tests/pot.rs": "#[test]\nfn odd() {\n    assert_eq!(pot().share(3), Err(Fault::Odd(3)));\n}\n",
         },
         [

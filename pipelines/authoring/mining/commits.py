@@ -30,23 +30,10 @@ CHANGELOGS = GitIgnoreSpec.from_lines(
         ),
     ]
 )
-DOCUMENTS = GitIgnoreSpec.from_lines(["*.md", "*.mdx", "*.rst", "*.adoc", "README", "/doc*/**/*.txt"])
+DOCUMENTS = GitIgnoreSpec.from_lines(["*.md", "*.mdx", "*.markdown", "*.rst", "*.adoc", "README", "/doc*/**/*.txt"])
 NOT_SOURCE = GitIgnoreSpec.from_lines(
     [
-        *(
-            "*.md",
-            "*.rst",
-            "*.adoc",
-            "/doc",
-            "/docs",
-            "/examples",
-            ".*",
-            "*.lock",
-            "*-lock.*",
-            "go.sum",
-            "*.d.ts",
-            "*.pyi",
-        ),
+        *("/doc", "/docs", "/examples", ".*", "*.lock", "*-lock.*", "go.sum", "*.d.ts", "*.pyi"),
         *("CHANGE*", "HISTORY*", "NEWS*", "LICENSE*", "AUTHORS*", "README*", "*requirements*.txt", "tox.ini"),
         *("pyproject.toml", "setup.cfg", "package.json", "Cargo.toml", "go.mod", "pom.xml"),
     ]
@@ -114,7 +101,7 @@ class Commit:
     @cached_property
     def sources(self) -> list[str]:
         others = CHANGELOGS.match_files(TEST_MATERIAL.match_files(self.paths, negate=True), negate=True)
-        return list(NOT_SOURCE.match_files(others, negate=True))
+        return list(NOT_SOURCE.match_files(DOCUMENTS.match_files(others, negate=True), negate=True))
 
     @property
     def changelogs(self) -> list[str]:

@@ -48,8 +48,8 @@ def fix_of(commit: Commit) -> Fix:
         text, edit = commit.new(path), commit.edits[path]
         heads = {number for one in declarations(text) if one.kind != "value" for number in one.head}
         for number in sorted(edit.numbers):
-            line = text.lines[number] if number < len(text.lines) else None
-            if not line or line.text.strip() in edit.removed or (text.lexer and not re.search(r"\w", line.code)):
+            line = text.lines[number]
+            if line.text.strip() in edit.removed or (text.lexer and not re.search(r"\w", line.code)):
                 continue
             if number not in heads or not line.code.rstrip().endswith((":", "{", ",", "(", ")")):
                 found.append(text.joined(range(number, number + 1)))

@@ -115,12 +115,21 @@ class Needs:
     def is_imported(self, name: str) -> bool:
         return any(number in self.commit.new(path).imports for path, number in self.uses.get(name, ()))
 
+    def can_reach(self, one: Declaration, places: set[Place]) -> bool:
+        """Not if the tests have a variable or a field of that name, or stand outside Rust's crate."""
+        name = re.escape(one.called_as)
+        binds = re.compile(rf"(?<![.\w]){name}(, \w+)* :?= |\b(var|let|const) {name}\b|^\s*{name} +[\w*\[\].]+$")
+        is_outside = places and all(re.search(r"(?<!src/)\btests/.*\.rs$", path) for path, _ in places)
+        return not is_outside and not any(binds.search(self.tests[place].code) for place in places)
+
     def need_of(self, one: Declaration, path: str) -> Iterator[Need]:
         places = self.uses.get(one.called_as, set())
         known = one.name in self.old_words
         earlier = (
             [old for old in declarations(self.commit.old(path)) if old.full_name == one.full_name] if known else []
         )
+        if one.is_private and not self.can_reach(one, places):
+            return
         if is_private_name(one.owner, self.commit.new(path).suffix) and one.owner not in self.uses:
             return  # the tests mean another type's member
         if earlier:

@@ -15,7 +15,7 @@ from pipelines.authoring.mining.writer import NoIssue, written_issue
 from pipelines.graders.checks import CheckRun
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Supervisor
-from pipelines.trials.walls import whole_word
+from pipelines.trials.walls import whole_word, with_outcome
 
 INSTRUCTION = "Make this change to the project. Tests that you cannot see will check it."
 INTERFACE = "They rely on these, spelt exactly so:"
@@ -94,6 +94,8 @@ def brief_for(
     fix, needs, targets = fix_of(commit), Needs(commit).all(), targets_of(commit, on_base, solved)
     stated, kept = fair_share(needs, targets, [need for need in needs if is_unstatable(need, task, fix)])
     dropped = [target for target in targets if target not in kept]
+    if dropped and with_outcome(on_base, "listed"):  # one of them may end the whole run, as a panic does
+        raise PassedOver(UNGUESSABLE)
     interface = "".join(f"\n- {need.statement}" for need in stated)
     ending = f"{INSTRUCTION} {INTERFACE}\n{interface}" if interface else INSTRUCTION
     symptom = what_goes_wrong(Symptoms(commit, on_base.output, secrets), kept)

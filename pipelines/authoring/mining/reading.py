@@ -13,7 +13,7 @@ MAX_LEXED_CHARACTERS = 400_000  # more is generated, and takes seconds
 DATA = ("", ".txt", ".md", ".rst", ".snap", ".po", ".sql", ".html", ".xml", ".yaml", ".yml", ".out", ".src")
 READ_AS = {".cjs": ".js", ".jsx": ".js", ".mts": ".ts", ".cts": ".ts", ".tsx": ".ts"}
 CLOSER = re.compile(r"[)\]}{]|end\b|where\b")
-IMPORT = re.compile(r"(import|from|use)\b|(const|let|var) .*\brequire\(")
+IMPORT = re.compile(r"(import|from|use)\b|(const|let|var) .*\brequire\(|\" *;?$")  # or "use strict"
 DECORATOR = ("@", "#[")
 
 
@@ -38,7 +38,7 @@ class Line:
 class Text:
     def __init__(self, path: str, content: bytes) -> None:
         self.path, self.suffix = path, PurePosixPath(path).suffix
-        self.whole = "" if b"\0" in content else content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        self.whole = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
     @cached_property
     def lexer(self) -> Lexer | None:
