@@ -15,7 +15,7 @@ from pipelines.spec import SPEC_FILE
 from pipelines.spec.loading import MATERIAL_FOLDER
 
 NOTES = (
-    "Each case failed with no work done and passed with its true commit, in every one of at least three runs.",
+    "Each case failed with no work done and passed with its true commit, in each of at least two runs.",
     "The prompts come from the commits and their tests. Read them: no arm can solve one that says too little.",
 )
 

@@ -51,6 +51,11 @@ class CheckRun(Struct):
         return self.marks.passed
 
     @property
+    def ended_well(self) -> bool:
+        """A test that does not count may have failed."""
+        return self.finished.ok or self.ok
+
+    @property
     def broken(self) -> str | None:
         """Why the command cannot run at all."""
         return None if self.tests and self.tests.tests else why_it_cannot_run(self.finished, self.output)

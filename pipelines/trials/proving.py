@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -51,22 +52,22 @@ class Proved(Struct, kw_only=True):
         return self.base if self.base and not self.base.finished.timed_out and len(self.outcomes) == 1 else None
 
 
-class Prover:
-    """`quick` are commands that show the case's fault sooner than its own; a solution must then pass its own.
+class Tried(NamedTuple):
+    """Commands that show a case's fault sooner than its own, and how they ended on the base."""
 
-    `idle_skips` are the tests that have been seen to be skipped outside the sandbox too. It grows.
-    """
+    commands: dict[str, str | None]
+    on_base: CheckRun
+
+
+class Prover:
+    """`idle_skips` are the tests that have been seen to be skipped outside the sandbox too. It grows."""
 
     def __init__(
-        self,
-        checks: Checks,
-        slot: Slot,
-        secrets: Secrets,
-        idle_skips: set[str],
-        quick: Mapping[str, str | None] | None = None,
+        self, checks: Checks, slot: Slot, secrets: Secrets, idle_skips: set[str], tried: Tried | None = None
     ) -> None:
         self.checks, self.case, self.slot, self.secrets = checks, checks.case, slot, secrets
-        self.idle_skips, self.quick = idle_skips, dict(quick or {})
+        self.idle_skips, self.solution = idle_skips, Solution(checks, slot)
+        self.quick, self.earlier = (tried.commands, [tried.on_base]) if tried else ({}, [])
 
     def prove(self) -> Proved:
         on_base = with_commands(self.checks, self.quick)
@@ -81,8 +82,9 @@ class Prover:
         overran = any(run.finished.timed_out for run in first.runs.values())
         if not (base := first.runs.get(PASSED)):
             return Proved(proof=proof, overran=overran)
-        repeats = 0 if base.finished.timed_out else 2 if base.finished.seconds < QUICK_SECONDS and not self.quick else 1
-        runs = [base, *(on_base.rehearse(self.slot, proof).runs[PASSED] for _ in range(repeats))]
+        wanted = 1 if base.finished.timed_out else 3 if base.finished.seconds < QUICK_SECONDS else 2
+        runs = [base, *self.earlier]
+        runs += [on_base.rehearse(self.slot, proof).runs[PASSED] for _ in range(wanted - len(runs))]
         proof = learnt(proof, runs, self.checks, self.slot)
         outcomes = frozenset(mark(run.tests, run.finished.ok, proof).passed for run in runs)
         proved = Proved(
@@ -94,19 +96,17 @@ class Prover:
         )
         if self.case.solution:
             try:
-                proved.proof, solved = Solution(self.checks, self.slot).prove(proved.proof)
+                proved.proof, solved = self.solution.prove(proved.proof)
             except Unsolved as unsolved:
                 raise self.refusal(*unsolved.args) from None
             if self.quick:
                 made = {*generated, *self.generated(proved.proof.source)}
                 proved.proof = replace(proved.proof, generated=tuple(sorted(made)))
             runs = [solved, *runs]
-            proved.differs_outside = self.walls_matter(
-                PASSED, solved, proved.proof, Solution(self.checks, self.slot).apply
-            )
+            proved.differs_outside = self.walls_matter(PASSED, solved, proved.proof, self.solution.apply)
         else:
-            is_steady = repeats and len({run.finished.code for run in runs}) == 1
-            proved.differs_outside = bool(is_steady) and self.walls_matter(PASSED, base, proof)
+            is_steady = len(runs) > 1 and len({run.finished.code for run in runs}) == 1
+            proved.differs_outside = is_steady and self.walls_matter(PASSED, base, proof)
             self.check_installation(base)
         known = {test.id for run in runs if run.tests for test in run.tests.tests}
         is_listed = not (runs[0].tests and runs[0].tests.unloaded)
@@ -142,7 +142,7 @@ class Prover:
 
     def walls_matter(self, metric: Metric, run: CheckRun, proof: Proof, work: Work | None = None) -> bool:
         skipped = with_outcome(run, "skipped")
-        if run.finished.ok and skipped <= self.idle_skips:
+        if run.ended_well and skipped <= self.idle_skips:
             return False
         try:
             matter = Walls(self.checks, self.slot, proof, metric, run, work).matter()
@@ -200,7 +200,7 @@ class Prover:
         """Whether two runs at once end as each does by itself. Two that both fail show that only test by test."""
         if not (self.case.solution or proof.required or base.ok):
             return False
-        solve = Solution(self.checks, self.slot).apply if self.case.solution else None
+        solve = self.solution.apply if self.case.solution else None
 
         def rehearse(slot: Slot, work: Work | None) -> CheckRun | None:
             return dataclasses.replace(self.checks, turns=Turns()).rehearse(slot, proof, work).runs.get(PASSED)

@@ -1,6 +1,7 @@
 """Scores a case's solution as any submission is scored. It must pass, and it shows which files are source."""
 
-from dataclasses import dataclass
+from collections.abc import Set
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
@@ -14,11 +15,11 @@ from pipelines.plan import Proof
 from pipelines.system.git import OWN_CONFIG, GitError, git
 from pipelines.system.supervisor import tail
 from pipelines.trials.reference import learnt
-from pipelines.trials.walls import Walled, Walls
+from pipelines.trials.walls import Walled, Walls, with_outcome
 from pipelines.workspaces.diff import authored
 from pipelines.workspaces.slots import Slot
 from scorers.layout import SETUP_LOG
-from scorers.metrics import PASSED
+from scorers.metrics import BUILD, PASSED, Metric
 from scorers.wording import listed
 
 
@@ -30,6 +31,9 @@ class Unsolved(Exception):
 class Solution:
     checks: Checks
     slot: Slot
+    have_passed: Set[str] = frozenset()  # with a true commit; a run of no other tests need not be repeated
+    only: tuple[Metric, ...] = (BUILD, PASSED)  # the checks of its first run
+    tried: list[Checked] = field(default_factory=list)
 
     def apply(self, workspace: Path) -> None:
         patch = (self.checks.inputs / (self.checks.case.solution or "")).read_bytes()
@@ -58,7 +62,8 @@ class Solution:
             raise Unsolved(
                 f"task.solution does not pass the tests. {self.mend(proof, first, changed)}", self.output(first)
             )
-        if not passes(again := self.score(proof)):
+        passing = with_outcome(first.runs[PASSED], "passed")
+        if not passes(again := first if passing and passing <= self.have_passed else self.score(proof)):
             raise Unsolved(
                 "the tests are flaky: task.solution both passed and failed them. Mend them.", self.output(again)
             )
@@ -70,7 +75,9 @@ class Solution:
         return proof, first.runs[PASSED]
 
     def score(self, proof: Proof) -> Checked:
-        return self.checks.rehearse(self.slot, proof, self.apply)
+        only = (BUILD, PASSED) if self.tried else self.only
+        self.tried.append(self.checks.rehearse(self.slot, proof, self.apply, only))
+        return self.tried[-1]
 
     def tests_among(self, changed: set[str], base: Proof) -> set[str]:
         roles, tree = Roles(self.slot, base, self.checks.hidden, self.checks.folders(self.slot)), self.slot.tree

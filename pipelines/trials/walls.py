@@ -45,16 +45,16 @@ class Walls:
         """Whether the check behaves otherwise outside. Raises `Walled` if it clearly gets further there."""
         is_confined = not isinstance(sandbox_for(self.checks.case), Unconfined)
         skipped = with_outcome(self.inside, "skipped")
-        if (self.inside.finished.ok and not skipped) or not (self.withheld or is_confined):
+        if (self.inside.ended_well and not skipped) or not (self.withheld or is_confined):
             return False
         complaints = (line for line in self.inside.output.splitlines() if "warn" not in line.lower())
-        if is_confined and not self.inside.finished.ok and any(map(READ_ONLY.search, complaints)):
+        if is_confined and not self.inside.ended_well and any(map(READ_ONLY.search, complaints)):
             raise Walled("It writes outside the workspace. Allow that with task.writable=[PATH].")
         outside = self.run(self.withheld, network=True, view=True)
         if self.is_further(outside) and (mend := self.mend()):
             raise Walled(mend)
         if self.inside.tests:
-            return not skipped.isdisjoint(with_outcome(outside, "passed") | with_outcome(outside, "failed"))
+            return not skipped.isdisjoint(with_outcome(outside, "passed", "failed"))
         # An exit status does not say which run got further, and two may end alike for different reasons.
         texts = [self.checks.case.checks[self.metric], *map(self.slot.tree.base_text, self.proof.scripts)]
         is_named = any(re.search(whole_word(name), text) for name in self.withheld for text in texts)
@@ -108,7 +108,7 @@ class Walls:
         mends_a_test = with_outcome(run, "passed") & with_outcome(self.inside, "failed")
         gains = (there > here for there, here in zip(progress(run), progress(self.inside), strict=True))
         begins = run.tests and run.tests.tests and not (self.inside.tests and self.inside.tests.tests)
-        return not self.inside.finished.ok and not run.broken and bool(any(gains) or begins or mends_a_test)
+        return not self.inside.ended_well and not run.broken and bool(any(gains) or begins or mends_a_test)
 
     def complaints(self, run: CheckRun) -> int:
         """How often its output speaks of something that the walls keep out."""
@@ -116,8 +116,8 @@ class Walls:
         return len(re.findall("|".join(signs), run.output))
 
 
-def with_outcome(run: CheckRun, outcome: str) -> set[str]:
-    return {test.id for test in run.tests.tests if test.outcome == outcome} if run.tests else set()
+def with_outcome(run: CheckRun, *outcomes: str) -> set[str]:
+    return {test.id for test in run.tests.tests if test.outcome in outcomes} if run.tests else set()
 
 
 def whole_word(name: str) -> str:

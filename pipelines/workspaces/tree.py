@@ -135,7 +135,8 @@ class Tree:
     def __init__(self, root: Path, pristine: Path) -> None:
         """Remember the root as it is now, with a copy at `pristine`."""
         self.root, self.pristine = root, pristine
-        copy_tree(root, pristine)
+        root.rename(pristine)  # the copy is the one to work in, as it has no hard links into a package cache
+        copy_tree(pristine, root)
         self.remember()
 
     def remember(self) -> None:

@@ -39,6 +39,29 @@ def test_mined_cases_fail_with_no_work_and_pass_with_the_true_commit(lab):
     assert "never overwritten" in lab.refused("mine", repo, "--output", spec)
 
 
+def unit_test(*bodies):
+    methods = "".join(f"    def test_{name}(self): {body}\n" for name, body in bodies)
+    return f"import os, unittest\nclass Test(unittest.TestCase):\n{methods}"
+
+
+@pytest.mark.slow
+def test_a_test_that_fails_with_a_true_commit_does_not_count_and_a_flaky_one_counts_in_no_case(lab):
+    repo, ticks = lab.repo, lab.folder / "ticks"
+    ticks.mkdir()
+    once = f"os.path.exists('b.py') or os.path.exists('{ticks}/1') or self.fail(os.mkdir('{ticks}/1'))"
+    others = unit_test(("broken", "self.fail()"), ("flaky", once), ("sound", "pass"))
+    commit(repo, {"tests/__init__.py": "", "tests/test_others.py": others})
+    for name in "ab":
+        test = unit_test(("value", f"import {name}; self.assertEqual({name}.value, 1)"))
+        commit(repo, {f"{name}.py": "value = 1\n", f"tests/test_{name}.py": test}, f"Let {name}.value be one")
+    lab.command("init", repo, f"task.writable=[{ticks}]")
+    lab.command("mine", repo, "--workers", "1")
+    cases = read_spec(repo / "leverlab-mined.yaml").spec.task.cases
+    assert [case.test for case in cases] == [None, None]  # the whole suite
+    ignored = [sorted(test.rpartition("test_")[2] for test in case.ignore_tests) for case in cases]
+    assert ignored == [["broken", "flaky"]] * 2
+
+
 def test_with_no_case_nothing_is_written(offline_lab):
     commit(offline_lab.repo, {"Makefile": MAKEFILE})
     assert "no commit made a case" in offline_lab.refused("mine", offline_lab.repo)

@@ -23,6 +23,7 @@ from pipelines.system.git import proofs_cache
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Supervisor
 from pipelines.trials.remembering import forget_old, start_of
+from pipelines.trials.walls import with_outcome
 from pipelines.workspaces.history import Withheld
 from pipelines.workspaces.roots import temporary_root
 from pipelines.workspaces.slots import SetupFailed, Slots, spare_slots
@@ -40,6 +41,10 @@ class Mined:
     commit: Commit
     case: AgentCase
     drafted_by: str | None
+    others: frozenset[str]  # the tests that it requires, beside the commit's own
+
+    def ignore(self, flaky: set[str]) -> None:
+        self.case = replace(self.case, ignore_tests=tuple(sorted({*self.case.ignore_tests, *flaky & self.others})))
 
 
 @dataclass
@@ -98,7 +103,9 @@ class Miner:
                 ignored = tuple(sorted({*case.ignore_tests, *shown.broken_tests, *brief.ignored_tests}))
                 case = replace(case, prompt=brief.prompt, ignore_tests=ignored)
                 start = start_of(slots.template(case.checkout))
-                return Mined(commit, verifier.proved(case, shown, start), brief.drafted_by)
+                case, proof = verifier.proved(case, shown, start)
+                others = frozenset(proof.required) - with_outcome(shown.solved, "passed")
+                return Mined(commit, case, brief.drafted_by, others)
         except (InputError, HarnessError, OSError) as error:
             output = f"{error}\n\n{error.output}" if isinstance(error, SetupFailed) else str(error)
             raise NoSetup("cannot be set up at its parent", output) from None
@@ -140,6 +147,8 @@ class Miner:
                 result.interrupted = True
             finally:
                 supervisor.stop()
+        for mined in result.found:
+            mined.ignore(self.lessons.flaky)
         result.found.sort(key=lambda mined: order[mined.commit.id])
         return result
 

@@ -1,6 +1,5 @@
 """Proves that a case fails with no work done and passes with the true commit, as a run would before spending."""
 
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,18 +7,21 @@ from msgspec.structs import replace
 
 from pipelines.authoring.mining.commits import Commit, PassedOver
 from pipelines.errors import InputError
-from pipelines.graders.checks import CheckRun, Checks
+from pipelines.graders.checks import ORDER, CheckRun, Checks
 from pipelines.plan import AgentCase, Proof
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Supervisor, tail
-from pipelines.trials.proving import Proved, Prover
+from pipelines.trials.proving import Proved, Prover, Tried
 from pipelines.trials.remembering import remember
+from pipelines.trials.solution import Solution
 from pipelines.trials.walls import with_outcome
 from pipelines.workspaces.slots import Slot
 from scorers.layout import SETUP_LOG
 from scorers.metrics import BUILD, LINT, PASSED, Metric
 
 SLOW_SUITE_SECONDS = 20  # past this, a case runs only the commit's own test files
+FEW_TESTS = 10
+UNSTEADY = "has tests that are flaky, or that the sandbox changes"
 Commands = dict[str, str | None]
 
 
@@ -29,6 +31,10 @@ class Lessons:
 
     slow_suites: set[tuple[str, str | None]] = field(default_factory=set)  # by folder and command
     idle_skips: set[str] = field(default_factory=set)
+    # Tests, by how they ended with true commits.
+    passed: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
+    flaky: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -47,12 +53,13 @@ class Shown:
     @property
     def mends_something(self) -> bool:
         """A test that the commit breaks, or a file that does not load, is no mere age."""
-        if self.solved.ok or not (tests := self.solved.tests):
+        if self.solved.ok or not self.solved.tests:
             return self.solved.ok
         passing, passed_before = with_outcome(self.solved, "passed"), with_outcome(self.on_base, "passed")
-        is_whole = not (tests.unloaded or self.solved.finished.timed_out or with_outcome(self.solved, "listed"))
         mended = passing & with_outcome(self.on_base, "failed")
-        return is_whole and bool(mended and self.broken_tests) and self.broken_tests.isdisjoint(passed_before)
+        return (
+            is_whole(self.solved) and bool(mended and self.broken_tests) and self.broken_tests.isdisjoint(passed_before)
+        )
 
 
 @dataclass
@@ -64,6 +71,7 @@ class Verifier:
     commit: Commit
     secrets: Secrets
     lessons: Lessons
+    solved: list[CheckRun] = field(default_factory=list)  # the tests with the commit, in the latest proof
 
     def checks(self, case: AgentCase) -> Checks:
         return Checks(case, self.supervisor, Path("/"))
@@ -92,32 +100,59 @@ class Verifier:
                 break  # they ran, so the whole suite would fail as well
         raise PassedOver("has tests that fail on the commit itself", solved.output)
 
-    def without_unfit_checks(self, case: AgentCase) -> AgentCase:
-        """A lint or build that even the true commit fails would tell nothing about an agent."""
-        runs = self.run(case, BUILD, LINT, solved=True) if case.lint or case.build else {}
-        return replace(case, **{str(metric.check): None for metric, run in runs.items() if not run.ok})
-
-    def proved(self, case: AgentCase, shown: Shown, start: str) -> AgentCase:
+    def proved(self, case: AgentCase, shown: Shown, start: str) -> tuple[AgentCase, Proof]:
         """With the whole suite, which also catches what a fix breaks; if that fails or is slow, the commit's tests."""
-        case, suite, proved = self.without_unfit_checks(case), (case.dir, case.test), None
         own = replace(case, test=shown.commands["test"])
-        if own != case and suite not in self.lessons.slow_suites:
-            started = time.monotonic()
-            try:
-                proved = self.prove(replace(case, check_timeout=min(case.check_timeout, SLOW_SUITE_SECONDS)), shown)
-            except PassedOver:
-                self.lessons.slow_suites.update([suite] * (time.monotonic() - started > SLOW_SUITE_SECONDS))
-        if not proved:
-            proved = self.prove(case := own, shown)
+        self.lessons.passed |= with_outcome(shown.solved, "passed")
+        case, proved = (own != case and self.with_suite(case, shown)) or self.prove(own, shown)
         proved.proof = replace(proved.proof, start=start)
         remember(self.checks(case), self.slot, proved, self.secrets)
-        return case
+        return case, proved.proof
 
-    def prove(self, case: AgentCase, shown: Shown) -> Proved:
+    def with_suite(self, case: AgentCase, shown: Shown) -> tuple[AgentCase, Proved] | None:
+        """A few tests that fail with a true commit are flaky or need what is not here, and do not count."""
+        lessons, suite, own = self.lessons, (case.dir, case.test), with_outcome(shown.solved, "passed")
+        failed: set[str] = set()
+        for _ in range(0 if suite in lessons.slow_suites else 2):
+            ignored = tuple(sorted({*case.ignore_tests, *(lessons.failed - own)}))
+            trying = replace(case, ignore_tests=ignored, check_timeout=min(case.check_timeout, SLOW_SUITE_SECONDS))
+            try:
+                fit, proved = self.prove(trying, shown)
+            except PassedOver:
+                lessons.slow_suites.update(suite for run in self.solved if run.finished.timed_out)
+                failed = {test for run in self.solved for test in run.marks.failed}
+                lessons.passed -= failed
+                if not (0 < len(failed) <= FEW_TESTS and all(map(is_whole, self.solved)) and failed.isdisjoint(own)):
+                    return None
+                lessons.failed |= failed
+                continue
+            lessons.flaky |= failed & with_outcome(self.solved[0], "passed")
+            absent = {*ignored} - {*case.ignore_tests, *with_outcome(self.solved[0], "passed", "failed", "skipped")}
+            ignored = tuple(test for test in ignored if test not in absent)
+            proved = replace(proved, proof=replace(proved.proof, ignored=ignored), ignores_in_vain=False)
+            return replace(fit, ignore_tests=ignored, check_timeout=case.check_timeout), proved
+        return None
+
+    def prove(self, case: AgentCase, shown: Shown) -> tuple[AgentCase, Proved]:
+        """A lint or build that even the true commit fails would tell nothing about an agent, and is left out."""
+        commands = shown.commands | {"build": case.build and shown.commands["build"]}
+        checks, tried = self.checks(case), Tried(commands, shown.on_base)
+        prover = Prover(checks, self.slot, self.secrets, self.lessons.idle_skips, tried)
+        prover.solution = solution = Solution(checks, self.slot, frozenset(self.lessons.passed), ORDER)
         try:
-            proved = Prover(self.checks(case), self.slot, self.secrets, self.lessons.idle_skips, shown.commands).prove()
+            proved = prover.prove()
         except InputError as refusal:
-            raise PassedOver("has tests that are flaky, or that the sandbox changes", str(refusal)) from None
+            raise PassedOver(UNSTEADY, str(refusal)) from None
+        finally:
+            self.solved = [checked.runs[PASSED] for checked in solution.tried if checked.runs]
         if proved.outcomes != {False}:
-            raise PassedOver("has tests that are flaky, or that the sandbox changes")
-        return proved
+            raise PassedOver(UNSTEADY)
+        self.lessons.passed |= with_outcome(self.solved[-1], "passed")
+        unfit = {metric for metric, run in solution.tried[0].runs.items() if not run.ok}
+        case = replace(case, lint=None) if LINT in unfit else case
+        return self.prove(replace(case, build=None), shown) if BUILD in unfit else (case, proved)
+
+
+def is_whole(run: CheckRun) -> bool:
+    """Every test loaded and ran."""
+    return bool(run.tests and not (run.tests.unloaded or run.finished.timed_out or with_outcome(run, "listed")))
