@@ -232,7 +232,8 @@ LIB = "const { share } = require('./lib')\n"
 ASSERT = f"{LIB}const assert = require('node:assert')\n"
 STRICT, EXPECT = "assert.strictEqual(share({}, 2), {})", "expect(share({}, 2)).toBe({})"
 TAPE = f"{LIB}const test = require('{NODE_MODULES}/tape')\n" + "".join(
-    f"test('{group}', (t) => {{\n  t.equal(share({a}, 2), {b})\n  t.end()\n}})\n"
+    f"test('{group}', (t) => {{\n"
+    f"  t.same({{ each: share({a}, 2), of: 'pot' }}, {{ each: {b}, of: 'pot' }})\n  t.end()\n}})\n"
     for group, a, b in [("small", 3, 2), ("large", 71, 36)]
 )
 GO = "package pot\n\nfunc Share(a, b int) int {{\n\treturn {}\n}}\n"

@@ -9,8 +9,9 @@ ASSERTION = re.compile(
     r"\b(assert\w*|expect|should|raises|warns|throws|t\.(?:\w*(?:[eE]qual|[sS]ame)\w*|ok|match|is|Error|Fatal)f?)\b"
 )
 REPORT = re.compile(r"\s*t\.(Error|Fatal)f?\(")  # Go checks with an `if`, and this only words the failure
-ASSIGNMENT = re.compile(r"\s*(?:(?:const|let|var|mut) )*([\w\s,{}\[\]]+?)(?:: [^=]+)? :?= ")
+ASSIGNMENT = re.compile(r"(?!\s*(?:if|for)\b)\s*(?:(?:const|let|var|mut) )*([\w\s,{}\[\]]+?)(?:: [^=]+)? :?= ")
 ROW = re.compile(r"\s*(pytest\.param|\"\s*:\s*)?[(\[{\"]")
+ALL_BRACKETS = "([{", ")]}"
 MAX_WIDTH, MAX_STEPS = 240, 3
 
 
@@ -34,7 +35,7 @@ def with_steps(text: Text, number: int, test: range) -> list[str]:
         made = ASSIGNMENT.match(code) or re.match(r"\s*(\w+)(\.\w+\(|\s*$)", code)
         is_step = made and text.starts_statement(earlier) and not ASSERTION.search(code)
         if made and is_step and len(spans) <= MAX_STEPS and (names := wanted.intersection(WORD.findall(made[1]))):
-            spans.insert(0, step := text.statement(earlier))
+            spans.insert(0, step := text.statement(earlier, *ALL_BRACKETS))
             wanted = (wanted - names if made.re is ASSIGNMENT else wanted) | (words_in(text, step) - names)
     statements = (text.joined(span).removesuffix(" {") for span in spans)
     return [statement for statement in statements if len(statement) <= MAX_WIDTH]
@@ -49,7 +50,7 @@ def rows(text: Text, numbers: list[int]) -> list[str]:
     found, taken = [], range(0)
     for number in numbers:
         if number not in taken and ROW.match(text.lines[number].code):
-            row = text.joined(taken := text.statement(number, "([{", ")]}"))
+            row = text.joined(taken := text.statement(number, *ALL_BRACKETS))
             found += [row.removesuffix(",")] * (row.endswith(",") and "," in row[:-1] and len(row) <= MAX_WIDTH)
     return found
 

@@ -23,7 +23,9 @@ DIFFERENCE = re.compile(r"(?:E)?\s*([-+] ?(?![-+]{2})\s*\S.*)")
 ARGUMENTS = re.compile(r"(?!self = |tmp_?(path|dir))\w+ = [^<]+")  # pytest lists a test's parameters
 LOGGED = re.compile(r"\s*(?:\./)?([\w./-]+\.go):(\d+):(?:\d+:)? ?(.*)")
 IN_MESSAGE = re.compile(r"(?!\s*--- (FAIL|PASS|SKIP))( {4}|\S+\.go:\d+: )")
-NOISE = re.compile(r"Use -v|error: \|-?$|Omitting \d|\+\s+(where|and) |@@|Full diff")
+# TAP puts a long value on the lines under its key.
+FOLDED = re.compile(r"^( +)(expected|actual|found|wanted): [|>]-?((?:\n\1 .*)+)", re.M)
+NOISE = re.compile(r"Use -v|error: \|-?$|Omitting \d|\+\s+(where|and) |@@|--- expected|Full diff")
 ABSOLUTE = re.compile(r"(?<![\w.:/~-])(?:file://)?(/[\w.@+-]+)(?:/[\w.@+-]+)+")
 MAX_LINES, MAX_WIDTH = 8, 240  # for each failure
 
@@ -31,7 +33,8 @@ MAX_LINES, MAX_WIDTH = 8, 240  # for each failure
 class Symptoms:
     def __init__(self, commit: Commit, output: str, secrets: Secrets) -> None:
         self.commit = commit
-        self.lines = secrets.blank(COLOUR.sub("", output)).splitlines()
+        plain = secrets.blank(COLOUR.sub("", output))
+        self.lines = FOLDED.sub(lambda found: f"{found[1]}{found[2]}: {' '.join(found[3].split())}", plain).splitlines()
 
     def of(self, target: Target, count: int) -> list[str]:
         """What it does, and how so many of its results, spread over all, came out."""
@@ -54,7 +57,8 @@ class Symptoms:
 
     def failure(self, target: Target, test: str, section: list[str]) -> list[str]:
         """Under the result's own name, where a loop made that from its data."""
-        lines, name = evidence(section), own_name(test)
+        name = own_name(test)
+        lines = [line for line in evidence(section) if line != f"Error: {name}"]
         is_made = lines and not name.startswith(target.title.rpartition(" > ")[2])
         return self.presentable([f"{name}: {lines[0]}", *lines[1:]] if is_made else lines, MAX_LINES)
 
@@ -131,7 +135,7 @@ def evidence(section: list[str]) -> list[str]:
     for previous, line in pairwise(["", *(marked or section)]):
         if said := EVIDENCE.fullmatch(line.rstrip()):
             found.append(said[1] or said[2])
-        elif " panicked at " in previous:
+        elif " panicked at " in previous or previous.strip() == "diff: |":
             found.append(line)
         elif found and (difference := DIFFERENCE.fullmatch(line)):
             found.append(difference[1])
