@@ -19,6 +19,7 @@ from pipelines.sandboxes import Policy, Sandbox
 from pipelines.sandboxes.lookups import is_file
 from pipelines.system.environment import user_environment
 from pipelines.system.files import content_hash
+from pipelines.system.paths import upwards
 from pipelines.system.redaction import secret_values
 from pipelines.system.supervisor import NOTHING, Condition, Finished, Supervisor, tail
 from pipelines.workspaces.tree import clear, in_place, put
@@ -51,6 +52,16 @@ class Attempt:
     asks_trigger: bool = False  # its case says whether the skill should fire
     project: Sequence[str] = ()  # the names of its packages: a later release would hold the answer
     recorder: str | None = None  # in a rehearsal, the address that stands in for the provider; there is no login
+    dir: str = "."  # in the workspace: where the agent starts
+
+    @property
+    def cwd(self) -> Path:
+        return self.workspace / self.dir
+
+    @property
+    def folders(self) -> list[Path]:
+        """From the workspace down to where the agent starts, as a CLI lays one folder's settings over another's."""
+        return [self.workspace / folder for folder in reversed(upwards(self.dir))]
 
     @property
     def skill(self) -> Path | None:
@@ -59,7 +70,12 @@ class Attempt:
 
     def policy(self, env: Mapping[str, str]) -> Policy:
         return Policy(
-            workspace=self.workspace, scratch=self.scratch, env=env, unreadable=self.unreadable, project=self.project
+            workspace=self.workspace,
+            dir=self.dir,
+            scratch=self.scratch,
+            env=env,
+            unreadable=self.unreadable,
+            project=self.project,
         )
 
     def launch(
@@ -126,19 +142,19 @@ class Agent(ABC):
 
     @property
     def lever_folders(self) -> tuple[str, ...]:
-        """Where in the workspace it installs a skill, if there at all. Git and the diff overlook these."""
+        """Where it installs a skill, from the folder in which it starts. Git and the diff overlook these."""
         return ()
 
     def takes(self, kind: str, count: int = 1) -> bool:
         method = getattr(type(self), f"add_{kind}", None)
         return callable(method) and (count == 1 or method is not Agent.add_skill)
 
-    def places(self, addition: Addition) -> list[str]:
+    def places(self, addition: Addition, start: str = ".") -> list[str]:
         """Where in the workspace it lands, if there at all. Git and the diff overlook these in every arm."""
         if addition.kind != "skill":
             return [*addition.extras, *[addition.name] * (addition.kind == "instructions")]
         return [
-            os.path.normpath(f"{folder}/{addition.name}/{link}")
+            os.path.normpath(f"{start}/{folder}/{addition.name}/{link}")
             for folder in self.lever_folders
             for link in (".", *addition.extras)
             if stays_in_place(link, room=len(Path(folder).parts))
@@ -166,7 +182,8 @@ class Agent(ABC):
             return
         put(added.copy, workspace, in_place(workspace, path))
         leave_out_lines(workspace / in_place(workspace, path), added.options.get("without", ()))
-        is_root = path in (self.instructions_file, *self.other_instructions) or path in USUAL_INSTRUCTIONS
+        names = (self.instructions_file, *self.other_instructions, *USUAL_INSTRUCTIONS)
+        is_root = any(workspace / path == folder / name for folder in attempt.folders for name in names)
         nests = self.loads_nested_instructions and "/" in path
         watch = watch_instructions(path, text_of(workspace / path), is_root=is_root, loads_nested=nests)
         attempt.setup.watches.append(watch)

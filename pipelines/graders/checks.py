@@ -11,11 +11,11 @@ from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
 from pipelines.errors import HarnessError
-from pipelines.graders.commands import sound, why_it_cannot_run
+from pipelines.graders.commands import SELECTS_NOTHING, sound, why_it_cannot_run
 from pipelines.graders.frameworks import TestRun, read_run, recording
 from pipelines.graders.marking import Marks, mark
-from pipelines.graders.protection import Protection
-from pipelines.graders.reinstalling import set_up_again
+from pipelines.graders.protection import Protection, reach_at_base
+from pipelines.graders.reinstalling import outdates_setup, set_up_again
 from pipelines.graders.surroundings import is_shared, policy_for, project_names, sandbox_for
 from pipelines.graders.turns import Turns
 from pipelines.plan import AgentCase, Proof
@@ -25,7 +25,6 @@ from pipelines.system.files import empty_folder, files_under
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Finished, Supervisor, shell, tail
 from pipelines.workspaces import submission
-from pipelines.workspaces.dependency_files import DEPENDENCY_FILES
 from pipelines.workspaces.diff import authored, is_under
 from pipelines.workspaces.environment import redirected
 from pipelines.workspaces.slots import Slot
@@ -122,7 +121,7 @@ class Checks:
         empty_folder(slot.check_scratch)
         protection = Protection(self.case, proof, slot, self.hidden, paths)
         protection.apply()
-        reinstalls = self.case.setup and any(map(slot.tree.differs, DEPENDENCY_FILES.match_files(protection.kept)))
+        reinstalls = self.case.setup and outdates_setup(slot, protection)
         setup = set_up_again(slot, protection, partial(self.run_setup, slot)) if reinstalls else "done"
         runs = {}
         if setup != "broken":
@@ -131,7 +130,7 @@ class Checks:
             if (tests := runs.get(PASSED)) and tests.tests and protection.drop_unforeseen(files_of(tests.tests)):
                 runs = self.run_in_turn(slot, proof, protection, only)
         if setup == "offline" and not all(run.ok for run in runs.values()):
-            raise HarnessError("task.setup must run again for the submitted dependency files, and the network is down")
+            raise HarnessError("task.setup must run again for the submitted files, and the network is down")
         return Checked(
             runs=runs,
             tampered=tuple(sorted(protection.tampered)),
@@ -171,22 +170,31 @@ class Checks:
                 return run_all()
         return runs
 
+    def folders(self, slot: Slot) -> tuple[str, ...]:
+        """Where the checks run: the case's own folder, then those that its commands go into."""
+        return reach_at_base(self.case, slot).folders
+
     def policy(self, slot: Slot) -> Policy:
-        env = redirected(check_environment(), Path(self.case.repo), slot.workspace)
+        put(slot.tree.pristine / self.case.dir, slot.workspace, self.case.dir)  # the submission may have removed it
+        folders = self.folders(slot)
+        env = redirected(check_environment(), Path(self.case.repo), slot.workspace, folders=folders)
         policy = policy_for(self.case, slot.workspace, slot.check_scratch, env, self.unreadable)
         # Or the submitted code could import a later release, and pass with that.
-        return self.adjust(replace(policy, project=project_names(slot.tree.pristine)))
+        return self.adjust(replace(policy, project=project_names(slot.tree.pristine, folders)))
 
     def run(self, slot: Slot, metric: Metric, proof: Proof, added: Collection[str]) -> CheckRun:
         policy, log, records = self.policy(slot), slot.logs / check_log(metric), slot.check_scratch / "records"
         if metric == PASSED:
-            policy = replace(policy, env={**policy.env, **recording(policy.env, empty_folder(records), slot.workspace)})
+            switches = recording(policy.env, empty_folder(records), slot.workspace, self.case.dir)
+            policy = replace(policy, env={**policy.env, **switches})
         started = time.time_ns()
         done = self.run_command(self.case.checks[metric], slot, policy, self.case.check_timeout, log)
-        tests = read_run(records, slot.workspace, log, started, self.case.test_report) if metric == PASSED else None
+        report, start = self.case.test_report, self.case.dir
+        tests = read_run(records, slot.workspace, log, started, report, start) if metric == PASSED else None
         marks = mark(tests, done.ok, proof, added) if metric == PASSED else Marks(passed=done.ok)
-        marks.passed &= not done.timed_out
-        return CheckRun(done, tail(log, 100_000), tests, marks)
+        output = tail(log, 100_000)
+        marks.passed &= not done.timed_out and bool(marks.count or not SELECTS_NOTHING.search(output))
+        return CheckRun(done, output, tests, marks)
 
     def run_command(self, command: str, slot: Slot, policy: Policy, timeout: float, log: Path) -> Finished:
         log.write_bytes(b"")

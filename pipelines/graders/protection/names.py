@@ -48,6 +48,7 @@ CHECK_SETTINGS = GitIgnoreSpec.from_lines(
         *("sitecustomize.py", "usercustomize.py", "jest.config.*", "jest.setup.*", "setupTests.*", "vitest.config.*"),
         *("vitest.workspace.*", "vitest.setup.*", "playwright.config.*", "ava.config.*", ".mocharc.*", ".eslintrc*"),
         *(".eslintignore", "eslint.config.*", ".npmrc", ".golangci.*", "**/.cargo/config*", "clippy.toml", ".rspec"),
+        *(".yarnrc", ".yarnrc.yml", "/.yarn/releases", "/.yarn/plugins", ".pnpmfile.?js"),
         *("justfile", "/gradlew", "/mvnw", "/.mvn", "junit-platform.properties"),
     ]
 )
