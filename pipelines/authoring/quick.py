@@ -8,7 +8,7 @@ from pipelines.authoring.existing import as_document, as_loaded, moved, read_spe
 from pipelines.authoring.finding import piece_at
 from pipelines.authoring.messages import tell
 from pipelines.authoring.pieces import Piece
-from pipelines.authoring.starter import Project, first_spec, suited
+from pipelines.authoring.starter import Project, first_spec, suited, task_keys
 from pipelines.authoring.writing import Document, create, render, run_command, shown, spec_path, start_ledger
 from pipelines.errors import InputError, workspace_faults
 from pipelines.graders.checks import Checks
@@ -22,14 +22,18 @@ from pipelines.workspaces.slots import lone_slot
 from scorers.metrics import PASSED, SCORE
 
 
-def draft(root: Path | None, piece: Piece, prompts: list[str], target: Path) -> Document:
+def draft(root: Path | None, piece: Piece, prompts: list[str], target: Path, overrides: list[str]) -> Document:
     """An existing spec lends its agent and commands."""
-    if root:
-        document = Project(root).document(target, piece)
-    else:
-        document = first_spec({"repo": git.NO_REPOSITORY}, target, piece, Path.cwd())
+    written = {}
     if (usual := (root or Path.cwd()) / SPEC_FILE).is_file() and runs_agents(loaded := read_spec(usual)):
         written = moved(loaded, target)
+    if root:
+        project = Project(root)
+        toolchain = project.toolchain_beside(written.get("task", {}) | task_keys(overrides))
+        document = project.document(target, piece, toolchain)
+    else:
+        document = first_spec({"repo": git.NO_REPOSITORY}, target, piece, Path.cwd())
+    if written:
         document["agent"] = suited(written["agent"], piece)
         document["task"] |= {
             key: value
@@ -72,7 +76,7 @@ def save_spec(given: str, prompts: list[str], criteria: list[str], overrides: li
     root = repository_here()
     piece = piece_at(given, root or Path.cwd())
     target = spec_path(None, Path.cwd(), slug(piece.name))
-    document = draft(root, piece, prompts, target)
+    document = draft(root, piece, prompts, target, overrides)
     if criteria:
         rubrics = [
             {"name": f"criterion-{n}", "kind": "rubric", "criterion": text} for n, text in enumerate(criteria, 1)

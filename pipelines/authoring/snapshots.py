@@ -35,6 +35,10 @@ class Snapshot(ABC):
         content = self.content(path) if path in self.paths else b""
         return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
+    def full_path(self, path: str) -> str:
+        """As a message names it."""
+        return path
+
     def present(self, *paths: str) -> list[str]:
         return [path for path in paths if path in self.paths]
 
@@ -95,3 +99,27 @@ class Working(Snapshot):
 
     def content(self, path: str) -> bytes:
         return (self.folder / path).read_bytes()
+
+
+class Subfolder(Snapshot):
+    """One folder of a project, as if it were the root."""
+
+    def __init__(self, whole: Snapshot, folder: str) -> None:
+        self.whole, self.folder = whole, folder
+        self.prefix = "" if folder == "." else f"{folder}/"
+        self.depth = self.prefix.count("/")
+
+    def own(self, paths: Iterable[str]) -> list[str]:
+        return [path.removeprefix(self.prefix) for path in paths if path.startswith(self.prefix)]
+
+    def full_path(self, path: str) -> str:
+        return self.prefix + path
+
+    def listing(self) -> Iterable[str]:
+        return self.own(self.whole.paths)
+
+    def content(self, path: str) -> bytes:
+        return self.whole.content(self.full_path(path))
+
+    def mentioning(self, word: str, *patterns: str) -> list[str]:
+        return self.own(self.whole.mentioning(word, *patterns))

@@ -1,20 +1,24 @@
 """What a repository offers for a first spec: its commands, its agents' set-up, and any benchmarks."""
 
+import posixpath
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from pipelines.authoring.finding import pieces_in
 from pipelines.authoring.pieces import Piece, Skill
 from pipelines.authoring.snapshots import Committed, Working
-from pipelines.authoring.toolchains import Toolchain, detect
+from pipelines.authoring.toolchains import COMMAND_KEYS, Toolchain, detect
 from pipelines.authoring.toolchains.compiled import make_targets
+from pipelines.authoring.toolchains.layout import owner
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
 from pipelines.levers.skill import PROJECT_FOLDERS, skills_in
 from pipelines.spec.composition import cli_kinds, compose_spec
+from pipelines.spec.overrides import expand
 from pipelines.system import git
 
 STARTER_CASE = {
@@ -29,6 +33,11 @@ def installed_agent(among: Sequence[str] = ()) -> str:
     default = compose_spec({}, []).agent.kind
     kinds = sorted(among or cli_kinds(), key=lambda kind: kind != default)
     return next((kind for kind in kinds if shutil.which(cli_kinds()[kind])), kinds[0])
+
+
+def task_keys(overrides: Sequence[str]) -> Document:
+    settings = (one for one in expand(list(overrides), multirun=False)[0] if one.key.startswith("task."))
+    return {one.key.removeprefix("task."): one.parsed for one in settings}
 
 
 class Project:
@@ -64,9 +73,15 @@ class Project:
         ]
         return list(dict.fromkeys(found))
 
-    def document(self, spec: Path, piece: Piece | None = None) -> Document:
+    def toolchain_beside(self, task: Mapping[str, object]) -> Toolchain:
+        """To go with the user's own keys: their `dir` chooses the package, and their commands start at the root."""
+        if task.get("dir") and (folder := posixpath.normpath(str(task["dir"]))) != ".":
+            return replace(detect(self.head, [path for path in self.head.paths if owner(path, [folder])]), dir=folder)
+        return replace(self.toolchain, dir=".") if task.keys() & {"dir", *COMMAND_KEYS} else self.toolchain
+
+    def document(self, spec: Path, piece: Piece | None = None, toolchain: Toolchain | None = None) -> Document:
         """A spec that runs: of this piece, else of the repository's first, else of two identical arms."""
-        task = {"repo": relative(self.root, spec), **self.toolchain.commands, "cases": [STARTER_CASE]}
+        task = {"repo": relative(self.root, spec), **(toolchain or self.toolchain).commands, "cases": [STARTER_CASE]}
         return first_spec(task, spec, piece or next(iter(self.pieces), None), self.root)
 
 

@@ -25,6 +25,7 @@ REMARKS = {
     "k": "trials for each arm and case",
     "stop": "early: k is the most, and the run ends once the answer is known",
     "judge": "compares the diffs blind, as no test tells the arms apart",
+    "dir": "where the agent starts and the commands run",
     "setup": "runs once in each workspace",
     "test": "exit 0 is a pass",
 }

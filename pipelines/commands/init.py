@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from shlex import quote
 
@@ -9,7 +10,7 @@ from pipelines.authoring.existing import as_document, as_loaded
 from pipelines.authoring.goals import with_goal
 from pipelines.authoring.messages import say
 from pipelines.authoring.pieces import KINDS, Skill
-from pipelines.authoring.starter import Project
+from pipelines.authoring.starter import Project, task_keys
 from pipelines.authoring.writing import create, render, run_command, shown, start_ledger
 from pipelines.errors import Exit, InputError
 from pipelines.spec import SPEC_FILE
@@ -18,6 +19,7 @@ from pipelines.spec.overrides import top_key
 STARTER_NOTE = (
     "The starter case has no hidden test, so its pass rate shows only breakage: `leverlab mine` finds real ones."
 )
+MOST_LISTED = 5
 
 
 def main(arguments: Namespace) -> int:
@@ -25,25 +27,25 @@ def main(arguments: Namespace) -> int:
     if len(folders := [word for word in arguments.words if word not in overrides]) > 1:
         raise InputError(f"init takes one folder, and {folders[1]!r} is no KEY=VALUE. Leave it out.")
     project = Project(Path(*folders))
-    spec, toolchain = project.root / SPEC_FILE, project.toolchain
+    spec, toolchain = project.root / SPEC_FILE, project.toolchain_beside(task_keys(overrides))
     say(f"Toolchain: {toolchain.language}", *(f"  {key:<6}{command}" for key, command in toolchain.commands.items()))
     for kind in KINDS:
         if (paths := [shown(piece.path) for piece in project.pieces if type(piece) is kind]) or kind is Skill:
-            say(f"{kind.heading}: {', '.join(paths) or 'none'}")
+            say(f"{kind.heading}: {listed(paths) or 'none'}")
     if project.benchmarks:
-        say(f"Existing benchmarks: {', '.join(project.benchmarks)}. {benchmark_note(project)}")
+        say(f"Existing benchmarks: {listed(project.benchmarks)}. {benchmark_note(project)}")
     if others := sorted({*project.root.glob("leverlab*.y*ml")} - {spec}):
-        say(f"Other specs: {', '.join(map(shown, others))}")
+        say(f"Other specs: {listed([*map(shown, others)])}")
     if spec.exists() or spec.is_symlink():
         say(f"{shown(spec)} exists already, and is left as it is. `mine` and `propose` build on it.")
     else:
-        document = project.document(spec)
+        document = project.document(spec, toolchain=toolchain)
         if overrides:
             if "lever" in map(top_key, overrides):  # then what was drafted for another lever no longer holds
                 del document["name"], document["hypothesis"]
                 document["lever"] = {"kind": document["lever"]["kind"]}
             document = with_goal(as_document(as_loaded(document, spec, overrides).spec), spec)
-        if not toolchain.test:
+        if not document["task"].get("test"):
             document["judge"] = document["agent"]
             say("No test command was found, so the judge is on. Set task.test to measure a pass rate.")
         create(spec, render(document, notes(project)))
@@ -53,6 +55,11 @@ def main(arguments: Namespace) -> int:
     place = "" if project.root == Path.cwd() else f" {quote(shown(project.root))}"
     say(f"Next: leverlab mine{place}" if toolchain.test else f"Next: {run_command(spec)}")
     return Exit.RAN
+
+
+def listed(names: Sequence[str]) -> str:
+    more = len(names) - MOST_LISTED
+    return ", ".join(names[:MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def benchmark_note(project: Project) -> str:
@@ -67,5 +74,5 @@ def notes(project: Project) -> list[str]:
         lines.append("With no skill here, the arms are alike. To try one: lever: {kind: skill, candidates: [FOLDER]}")
     for kind in KINDS:
         if others := [os.path.relpath(one.path, project.root) for one in project.pieces[1:] if type(one) is kind]:
-            lines.append(f"For lever={kind.lever}, lever.candidates could name: {', '.join(others)}")
+            lines.append(f"For lever={kind.lever}, lever.candidates could name: {listed(others)}")
     return [*lines, benchmark_note(project)] if project.benchmarks else lines

@@ -13,7 +13,8 @@ DEPENDENCY_FILES = GitIgnoreSpec.from_lines(
 # With those, all that a package manager reads to install a project's dependencies.
 INSTALL_FILES = DEPENDENCY_FILES + GitIgnoreSpec.from_lines(
     [
-        *(".npmrc", ".pnpmfile.cjs", ".yarnrc", ".yarnrc.yml", "/.yarn/", "bunfig.toml", "/patches/", "uv.toml"),
+        *(".npmrc", ".pnpmfile.cjs", ".yarnrc", ".yarnrc.yml", ".yarn/", "bunfig.toml", "uv.toml", "go.work.sum"),
+        *("/patches/", "**/patches/*.patch", "**/.cargo/config*"),
         *("poetry.toml", ".python-version", ".nvmrc", ".node-version", ".tool-versions", "rust-toolchain*"),
     ]
 )

@@ -16,7 +16,7 @@ PACKAGE = '\ufeff{"scripts": {"test": "jest"},\r\n"devDependencies": {"jest": "*
     [
         ({"pyproject.toml": PYPROJECT, "tests/test_a.py": ""}, "-e '.[test]' pytest", ".venv/bin/python -m pytest -q"),
         ({"a.py": "", "tests/test_a.py": "class A(TestCase): ..."}, "", "python3 -m unittest discover -s tests"),
-        ({"package.json": PACKAGE, "package-lock.json": ""}, "npm ci", "npm test"),
+        ({"package.json": PACKAGE, "package-lock.json": ""}, "npm install --no-save", "npm test"),
         ({"package.json": PACKAGE, "Makefile": MAKEFILE}, "npm install", "npm test"),
         ({"go.mod": ""}, "go mod download", "go test ./..."),
         ({"Cargo.toml": ""}, "cargo fetch", "cargo test --offline"),

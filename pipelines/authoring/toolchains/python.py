@@ -1,111 +1,83 @@
-"""Python: a virtual environment in each workspace, with the project installed in editable mode."""
+"""Python: one virtual environment at the project's root, and each package's tests run in its own folder."""
 
 import re
 import shlex
-import shutil
-import tomllib
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
+from pipelines.agents.events import Json
 from pipelines.authoring.snapshots import TEST_MATERIAL, Snapshot
-from pipelines.authoring.toolchains.base import Toolchain, on_files
-from pipelines.errors import InputError
+from pipelines.authoring.toolchains.base import Step, Toolchain, on_files, together
+from pipelines.authoring.toolchains.layout import folders_with, is_aside, members, owner, owners, read_toml, way
+from pipelines.authoring.toolchains.python_setup import setup
 
-PYTHON = ".venv/bin/python"
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "test.py")
 TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
-TEST_NAMES, DEV_NAMES = ("test", "tests", "testing"), ("dev", "develop", "development")
-REQUIREMENTS = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "{}_requirements.txt")
-REQUIREMENTS_IN_FOLDERS = ("requirements/{}.txt", "{}/requirements.txt")
+PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 
 
-def for_tests(names: Iterable[str]) -> list[str]:
-    """The extras or groups that are meant for tests; failing that, those for development."""
-    known = list(names)
-    return [name for name in known if name.lower() in TEST_NAMES] or [
-        name for name in known if name.lower() in DEV_NAMES
-    ]
+def packages_of(files: Snapshot) -> list[str]:
+    workspace = read_toml(files, "pyproject.toml")["tool"]["uv"]["workspace"]
+    return members(files, "pyproject.toml", workspace["members"], workspace["exclude"])
 
 
-def read_pyproject(files: Snapshot) -> dict[str, Any]:
-    try:
-        return tomllib.loads(files.text("pyproject.toml"))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"pyproject.toml is not valid TOML: {error}. Mend it, and commit.") from None
+def holds(files: Snapshot, folder: str) -> bool:
+    """A file of requirements, or of a tool's settings, makes no project inside another."""
+    is_declared = re.search(r"^\[(project|build-system|tool\.poetry)[].]", files.text(f"{folder}/pyproject.toml"), re.M)
+    is_package = is_declared or re.search(r"\b(setuptools|distutils)\b", files.text(f"{folder}/setup.py"))
+    return not is_package or folder in packages_of(files)
 
 
-def extras(files: Snapshot, pyproject: dict[str, Any]) -> list[str]:
-    in_script = re.findall(r"""(\w+)["']?\s*[:=]""", files.text("setup.py").partition("extras_require")[2])
-    section = files.text("setup.cfg").partition("[options.extras_require]")[2].partition("\n[")[0]
-    declared = pyproject.get("project", {}).get("optional-dependencies", {})
-    return for_tests(dict.fromkeys([*declared, *in_script, *re.findall(r"^(\w+)\s*=", section, re.M)]))
-
-
-def requirement_files(files: Snapshot) -> list[str]:
-    forms = (*REQUIREMENTS, *REQUIREMENTS_IN_FOLDERS)
-    tests, dev = (
-        files.present(*(form.format(name) for form in forms for name in names)) for names in (TEST_NAMES, DEV_NAMES)
-    )
-    return [*files.present("requirements.txt"), *(tests or dev)]
-
-
-def poetry_tools(pyproject: dict[str, Any]) -> list[str]:
-    poetry = pyproject.get("tool", {}).get("poetry", {})
-    groups = {name: group.get("dependencies", {}) for name, group in poetry.get("group", {}).items()}
-    groups.setdefault("dev", poetry.get("dev-dependencies", {}))
-    return [package for name in for_tests(groups) for package in groups[name]]
-
-
-def setup(files: Snapshot, pyproject: dict[str, Any], tools: list[str]) -> str | None:
-    wanted, groups = extras(files, pyproject), for_tests(pyproject.get("dependency-groups", {}))
-    group_options = [word for group in groups for word in ("--group", group)]
-    has_uv = shutil.which("uv") is not None
-    if has_uv and "uv.lock" in files.paths:
-        options = [*(word for extra in wanted for word in ("--extra", extra)), *group_options]
-        sync = shlex.join(["uv", "sync", "-q", "--frozen", *options])
-        return f"{sync} && uv pip install -q -p .venv {shlex.join(tools)}" if tools else sync
-    is_package = {"project", "build-system"} & pyproject.keys() or "setup.py" in files.paths
-    packages = ["-e", f".[{','.join(wanted)}]" if wanted else "."] if is_package else []
-    packages += [*group_options, *(word for file in requirement_files(files) for word in ("-r", file))]
-    packages += dict.fromkeys([*poetry_tools(pyproject), *tools])
-    if not packages:
-        return None
-    if has_uv:
-        return f"uv venv -q .venv && uv pip install -q -p .venv {shlex.join(packages)}"
-    newer_pip = " && .venv/bin/pip install -q -U pip" if groups else ""  # --group came with pip 25.1
-    return f"python3 -m venv .venv{newer_pip} && .venv/bin/pip install -q {shlex.join(packages)}"
-
-
-def linter(files: Snapshot, pyproject: dict[str, Any]) -> tuple[str, str] | None:
-    if "ruff" in pyproject.get("tool", {}) or files.present("ruff.toml", ".ruff.toml"):
-        return "ruff", ".venv/bin/ruff check --no-fix"
+def linter(files: Snapshot, pyproject: Json) -> tuple[str, str] | None:
+    """Its package, and its arguments."""
+    if pyproject["tool"]["ruff"].value is not None or files.present("ruff.toml", ".ruff.toml"):
+        return "ruff", "check --no-fix"
     if "[flake8]" in "".join(map(files.text, (".flake8", "setup.cfg", "tox.ini"))):
-        return "flake8", ".venv/bin/flake8 --extend-exclude .venv"
+        return "flake8", "--extend-exclude .venv"
     return None
 
 
-def python(files: Snapshot) -> Toolchain | None:
-    return bare_python(files) if files.present("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt") else None
-
-
-def bare_python(files: Snapshot) -> Toolchain | None:
-    if not any(path.endswith(".py") for path in files.paths) and "pyproject.toml" not in files.paths:
-        return None
-    pyproject, tests = read_pyproject(files), list(filter(TEST_FILE.search, files.paths))
-    lint = linter(files, pyproject)
-    has_tests = tests or any(path.endswith(".py") for path in TEST_MATERIAL.match_files(files.paths))
-    configured = files.mentioning("pytest", "*.py", "*.toml", "*.ini", "*.cfg", "*requirements*", "Makefile", "*.yml")
+def read(files: Snapshot, touched: Sequence[str]) -> Toolchain:
+    pyproject, packages = read_toml(files, "pyproject.toml"), packages_of(files)
+    nested = folders_with(files.paths, "pyproject.toml", "setup.py")
+    apart = [folder for folder in nested if folder != "." and not is_aside(folder) and not holds(files, folder)]
+    own = dict.fromkeys(path for path in files.paths if not apart or owner(path, [*apart, *packages]) not in apart)
+    tests = list(filter(TEST_FILE.search, own))
+    mentions = files.mentioning("pytest", "*.py", "*.toml", "*.ini", "*.cfg", "*requirements*", "Makefile", "*.yml")
+    configured = any(path in own for path in mentions)
     is_django = "manage.py" in files.paths and not configured
-    start = None if configured else unittest_start(files, tests)
-    with_pytest = bool(configured or has_tests) and not is_django and start is None
-    command = setup(files, pyproject, [*(["pytest"] if with_pytest else []), *(lint[:1] if lint else [])])
-    interpreter, lint_command = PYTHON if command else "python3", lint[1] if lint else None
-    if not (has_tests or configured):
-        return Toolchain("Python", command, lint=lint_command)
-    if is_django:
-        return Toolchain("Python", command, f"{interpreter} manage.py test", lint_command)
-    runner = f"{interpreter} -m pytest -q" if with_pytest else f"{interpreter} -m unittest"
-    return Toolchain("Python", command, runner + (start or ""), lint_command, narrowed=on_files(runner, *TEST_FILES))
+    # Beside other projects, or in no project, a mention of pytest need not be about tests that lie here.
+    is_sure = files.present(*MANIFESTS) and not apart
+    in_test_folders = (path for path in TEST_MATERIAL.match_files(own) if path.endswith(".py"))
+    has_tests = bool(tests or (is_sure and (configured or any(in_test_folders))))
+    start = None if configured or packages else unittest_start(files, tests)
+    with_pytest = has_tests and not is_django and start is None
+    lint = linter(files, pyproject)
+    tools = [*["pytest"] * with_pytest, *(lint[:1] if lint else [])]
+    install = setup(files, pyproject, [read_toml(files, f"{one}/pyproject.toml") for one in packages], tools)
+    tested = [folder for folder in owners(tests, packages) if tests]
+
+    def package(folder: str) -> Toolchain:
+        programs = f"{way(folder, '.')}/.venv/bin".removeprefix("./")
+        python = f"{programs}/python" if install else "python3"
+        runner = f"{python} -m pytest -q" if with_pytest else f"{python} -m unittest"
+        # Packages often have test modules of the same names, which pytest cannot collect in one run.
+        inner = [other for other in (*tested, *apart) if other != folder and owner(other, [folder])]
+        ignored = "".join(f" {shlex.quote(f'--ignore={way(folder, other)}')}" for other in inner)
+        test = f"{python} manage.py test" if is_django else runner + (ignored if with_pytest else start or "")
+        narrowing = on_files(runner, *TEST_FILES * (not is_django))
+        check = f"{programs}/{' '.join(lint)}" if lint else None
+        return Toolchain.of("Python", narrowing, test=test if has_tests else None, lint=check).under(folder)
+
+    if touched:
+        found = together([package(folder) for folder in owners(touched, packages)])
+    elif packages and not any("testpaths" in files.text(path) for path in PYTEST_SETTINGS):
+        found = together([package(folder) for folder in tested or ["."]])
+        found = replace(found, dir=".").with_steps(lint=package(".").steps.get("lint", ()))
+    else:
+        found = package(".")
+    return found.with_steps(setup=[Step(".", install)] if install else [])
 
 
 def unittest_start(files: Snapshot, tests: list[str]) -> str | None:
