@@ -23,7 +23,7 @@ def frame(project: Project, existing: Path | None, target: Path) -> Document:
             for key, value in written["task"].items()
             if key not in ("repo", "base", "prompt", "hidden", "solution")
         }
-        commands = {} if "test" in task else project.toolchain.commands
+        commands = {} if "test" in task else project.toolchain_beside(task).commands
         lever = written["lever"] if loaded.spec.lever != compose_spec({}, []).lever else document["lever"]
         document = written | {"lever": lever, "task": {"repo": document["task"]["repo"]} | commands | task}
     if "test" not in document["task"]:
