@@ -42,6 +42,7 @@ CARGO = Monorepo(
         "crates/lib/Cargo.toml": CRATE.format("lib"),
         "crates/lib/src/lib.rs": "pub const N: u8 = 1;\n",
         "crates/app/Cargo.toml": CRATE.format("app") + '[dependencies]\nlib = { path = "../lib" }\n',
+        "crates/app/src/lib.rs": "",
         "crates/app/tests/two.rs": "#[test]\nfn two() {\n    assert_eq!(lib::N, 2);\n}\n",
         "crates/broken/Cargo.toml": CRATE.format("broken"),
         "crates/broken/src/lib.rs": "#[test]\nfn broken() {\n    panic!();\n}\n",

@@ -161,6 +161,7 @@ def test_siblings_are_built_in_order_even_in_a_circle(found):
         ({"package.json": JEST, "lib/package.json": "{}"}, ["lib/a.test.js"], ".", "npm test"),
         ({"go.mod": "", "v2/go.mod": "", "a_test.go": ""}, ["v2/a/a_test.go"], "v2", "go test ./..."),
         (GO.files | {"apart/go.mod": ""}, ["apart/a_test.go"], "apart", "GOWORK=off go test ./..."),
+        (UV | {"pytest.ini": "[pytest]\ntestpaths = libs"}, (), ".", ".venv/bin/python -m pytest -q"),
         (CARGO.files, (), ".", "cargo test --offline --workspace"),
         ({"pom.xml": "", "a/pom.xml": ""}, ["a/src/test/ATest.java"], ".", "mvn -B -q -o test"),
         ({"package.json": "{}", "tests/count-tokens.py": "", "tests/a/package.json": JEST}, (), ".", None),

@@ -56,14 +56,15 @@ def read(files: Snapshot, touched: Sequence[str]) -> Toolchain:
     lint = linter(files, pyproject)
     tools = [*["pytest"] * with_pytest, *(lint[:1] if lint else [])]
     install = setup(files, pyproject, [read_toml(files, f"{one}/pyproject.toml") for one in packages], tools)
-    tested = [folder for folder in owners(tests, packages) if tests]
+    # Packages often have test modules of the same names, which pytest cannot collect in one run.
+    is_one_run = any("testpaths" in files.text(path) for path in PYTEST_SETTINGS)
+    tested = [] if is_one_run else owners(tests, packages)
 
     def package(folder: str) -> Toolchain:
         programs = f"{way(folder, '.')}/.venv/bin".removeprefix("./")
         python = f"{programs}/python" if install else "python3"
         runner = f"{python} -m pytest -q" if with_pytest else f"{python} -m unittest"
-        # Packages often have test modules of the same names, which pytest cannot collect in one run.
-        inner = [other for other in (*tested, *apart) if other != folder and owner(other, [folder])]
+        inner = [other for other in (*tested, *apart) if owner(other, [folder]) and not is_one_run]
         ignored = "".join(f" {shlex.quote(f'--ignore={way(folder, other)}')}" for other in inner)
         test = f"{python} manage.py test" if is_django else runner + (ignored if with_pytest else start or "")
         narrowing = on_files(runner, *TEST_FILES * (not is_django))
@@ -72,8 +73,8 @@ def read(files: Snapshot, touched: Sequence[str]) -> Toolchain:
 
     if touched:
         found = together([package(folder) for folder in owners(touched, packages)])
-    elif packages and not any("testpaths" in files.text(path) for path in PYTEST_SETTINGS):
-        found = together([package(folder) for folder in tested or ["."]])
+    elif tested:
+        found = together([package(folder) for folder in tested])
         found = replace(found, dir=".").with_steps(lint=package(".").steps.get("lint", ()))
     else:
         found = package(".")
