@@ -1,6 +1,7 @@
 """Reusable workspaces. `setup` runs once in each, at the path where its trials will run."""
 
 import glob
+import re
 import tempfile
 import threading
 from collections import defaultdict
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
+from posixpath import normpath
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -41,6 +43,14 @@ class Recipe(Struct, frozen=True):
     env: tuple[tuple[str, str], ...] = ()
     overlooked: tuple[str, ...] = ()  # where a lever may put files, for git to ignore in every arm
     dir: str = "."
+
+    def on_any_base(self) -> "Recipe":
+        """Alike for the packages of a workspace, whose setups all go to its root first."""
+        climbs = re.fullmatch(r"cd ([./]+) && (.*)", self.setup or "", re.S)
+        step, setup = climbs.groups() if climbs else (".", self.setup)
+        return replace(
+            self, checkout=Checkout(self.checkout.repository, ""), setup=setup, dir=normpath(f"{self.dir}/{step}")
+        )
 
 
 class Slot:
@@ -174,10 +184,9 @@ class Slots:
         if recipe not in self._families:
             template = self.template(recipe.checkout)
             paths = sorted(INSTALL_FILES.match_files(tracked_files(template)))
-            key = replace(recipe, checkout=Checkout(recipe.checkout.repository, ""))
             files = tuple((path, content_hash(template / path)) for path in paths)
             with self._lock:
-                self._families[recipe] = self._by_dependencies[key, files]
+                self._families[recipe] = self._by_dependencies[recipe.on_any_base(), files]
                 self._families[recipe].recipes.add(recipe)
         return self._families[recipe]
 
@@ -204,7 +213,7 @@ class Slots:
         folder, layers = (slot.folder, slot.layers) if slot else (Path(tempfile.mkdtemp(dir=self.root)), None)
         try:
             bare = install_files(self._contents_of(recipe))
-            layers = layers or Layers(folder, bare, partial(self._install, recipe, folder))
+            layers = layers or Layers(folder, bare, partial(self._install, recipe.on_any_base(), folder))
             if family.shares is None:
                 self._move(layers, family.cold[0])
                 family.shares = layers.can_stand_for(family.cold[1])

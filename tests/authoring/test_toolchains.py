@@ -81,9 +81,10 @@ def test_every_touched_package_is_tested_though_one_fails(tmp_path, found):
 def test_a_uv_workspace_has_one_environment(found, installed):
     installed("uv")
     whole, one = found(UV), found(UV, "libs/a/tests/test_it.py", "libs/b/b.py")
-    assert (
-        whole.setup == "uv sync -q --inexact --frozen --all-packages --group test && uv pip install -q -p .venv pytest"
-    )
+    assert whole.setup.split(" && ") == [
+        "uv sync -q --compile-bytecode --inexact --frozen --all-packages --group test",
+        "uv pip install -q --compile-bytecode -p .venv pytest",
+    ]
     assert whole.test.count("../../.venv/bin/python -m pytest -q") == 2
     assert one.commands == {
         "dir": "libs/a",
@@ -94,12 +95,21 @@ def test_a_uv_workspace_has_one_environment(found, installed):
     assert found(UV, "libs/old/tests/test_it.py").test == ".venv/bin/python -m pytest -q"
 
 
+def test_uv_leaves_out_the_default_groups_that_are_for_other_jobs(found, installed):
+    installed("uv")
+    settings = '[tool.uv]\ndefault-groups = ["dev", "db", "docs", "typing"]\n'
+    setup = found({"pyproject.toml": settings, "uv.lock": "", "test_a.py": ""}).setup
+    assert "--frozen --no-group docs --no-group typing && " in setup
+
+
 def test_poetry_installs_its_own_project_and_no_copy_of_a_sibling(found, installed):
     installed()
     settings = '[tool.poetry]\npackage-mode = false\ndependencies.lib = {path = "../lib"}\ngroup.test.optional = true\n'
     setup = found({"app/pyproject.toml": settings, "app/test_a.py": ""}).setup
     assert "pip install -q poetry && " in setup
-    assert "poetry install -n --with test && .venv/bin/python -m pip install -q --no-deps -e ./../lib" in setup
+    assert (
+        "poetry install -n --compile --with test && .venv/bin/python -m pip install -q --no-deps -e ./../lib" in setup
+    )
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import random
 from contextlib import contextmanager
 
 import pytest
+from msgspec.structs import replace
 
 from pipelines.plan import make_plan
 from pipelines.spec import load_spec
@@ -57,6 +58,14 @@ def test_each_base_is_as_a_fresh_setup_leaves_it_whatever_came_before(tmp_path):
         assert len(list(slots.root.glob("*/workspace"))) == 1
     runs = (tmp_path / "log").read_text().split()
     assert runs.count("cold") == 4 and runs.count("any") <= 4 + 6
+
+
+def test_the_packages_of_a_workspace_share_its_environment(tmp_path):
+    with bases(tmp_path, INSTALL) as (slots, recipes):
+        for number, recipe in enumerate(recipes):
+            with slots.borrowed(replace(recipe, dir=f"only/{number}", setup=f"cd ../.. && {INSTALL}")) as slot:
+                assert (slot.workspace / "env/requirements.txt").exists() and slot.cwd.name == str(number)
+        assert len(list(slots.root.glob("*/workspace"))) == 1
 
 
 @pytest.mark.parametrize(

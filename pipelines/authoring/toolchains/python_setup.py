@@ -10,9 +10,12 @@ from pipelines.agents.events import Json
 from pipelines.authoring.snapshots import Snapshot
 
 TEST_NAMES, DEV_NAMES = ("test", "tests", "testing"), ("dev", "develop", "development")
+OTHER_JOBS = re.compile(r"doc(s|umentation)?|typ(es|ing|e-?check)|mypy|pre-commit|release")  # as names of groups
 REQUIREMENTS = ("requirements-{}.txt", "requirements_{}.txt", "{}-requirements.txt", "{}_requirements.txt")
 REQUIREMENTS_IN_FOLDERS = ("requirements/{}.txt", "{}/requirements.txt")
 OWN_MANAGER = ".manager/.venv"  # linters and test runners pass over a folder of that name
+# Unlike pip, uv and Poetry leave that to the first import, and every check starts from a workspace that has had none.
+COMPILED = "--compile-bytecode"
 
 
 def for_tests(names: Iterable[str]) -> list[str]:
@@ -67,7 +70,8 @@ def as_editable(pip: str, folders: Sequence[str]) -> list[str]:
 
 def with_uv(files: Snapshot, pyproject: Json, members: Sequence[Json], tools: list[str]) -> list[str]:
     fetch, uv = manager("uv")
-    pip, projects = f"{uv} pip install -q -p .venv", [pyproject, *members]
+    pip, projects = f"{uv} pip install -q {COMPILED} -p .venv", [pyproject, *members]
+    settings = pyproject["tool"]["uv"]
     arguments = [
         *["--frozen"] * ("uv.lock" in files.paths),
         *["--all-packages"] * bool(members),
@@ -75,11 +79,12 @@ def with_uv(files: Snapshot, pyproject: Json, members: Sequence[Json], tools: li
             "--extra", (name for one in projects for name in for_tests(one["project"]["optional-dependencies"].fields))
         ),
         *options("--group", (name for one in projects for name in for_tests(one["dependency-groups"].fields))),
+        *options("--no-group", filter(OTHER_JOBS.fullmatch, (one.text for one in settings["default-groups"]))),
     ]
     return [
         *fetch,
-        f"{uv} sync -q --inexact {shlex.join(arguments)}".strip(),  # an exact one would remove the tools each time
-        *as_editable(pip, copied_siblings([pyproject["tool"]["uv"]["sources"]])),
+        f"{uv} sync -q {COMPILED} --inexact {shlex.join(arguments)}".strip(),  # an exact one would remove the tools each time
+        *as_editable(pip, copied_siblings([settings["sources"]])),
         *[f"{pip} {shlex.join(tools)}"] * bool(tools),
     ]
 
@@ -94,7 +99,7 @@ def with_poetry(files: Snapshot, pyproject: Json, tools: list[str]) -> list[str]
     tables = [settings["dependencies"], *(settings["group"][name]["dependencies"] for name in for_tests(groups))]
     return [
         *fetch,
-        f"{place} {poetry} install -n {shlex.join(arguments)}".strip(),
+        f"{place} {poetry} install -n --compile {shlex.join(arguments)}".strip(),
         *as_editable(pip, copied_siblings(tables)),
         *[f"{pip} {shlex.join(tools)}"] * bool(tools),
     ]
@@ -108,7 +113,7 @@ def with_pip(files: Snapshot, pyproject: Json, tools: list[str]) -> list[str]:
     if not packages:
         return []
     if shutil.which("uv"):
-        return ["uv venv -q --allow-existing .venv", f"uv pip install -q -p .venv {shlex.join(packages)}"]
+        return ["uv venv -q --allow-existing .venv", f"uv pip install -q {COMPILED} -p .venv {shlex.join(packages)}"]
     newer_pip = [".venv/bin/pip install -q 'pip>=25.1'"] * bool(groups)  # for --group
     return [new_environment(".venv"), *newer_pip, f".venv/bin/pip install -q {shlex.join(packages)}"]
 
