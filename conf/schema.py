@@ -85,6 +85,7 @@ class TaskKeys(Block, kw_only=True, frozen=True):
     check_timeout: Positive | None = None
     setup_timeout: Positive | None = None
     direction: Literal["lower", "higher"] | None = None
+    repeat_seconds: Positive | None = None
 
 
 class CaseSpec(TaskKeys, kw_only=True, frozen=True):
@@ -93,6 +94,8 @@ class CaseSpec(TaskKeys, kw_only=True, frozen=True):
     input: Any = UNSET  # unset is not null: null is a value that a function may take or give
     args: list[Any] | None = None
     kwargs: dict[str, Any] | None = None
+    arguments: str | None = None  # Python source, as between a call's brackets
+    tests: tuple[Text, ...] | None = None
     expected: Any = UNSET
     wrong: Any = UNSET
     why: str | None = None

@@ -25,4 +25,5 @@ writable: []
 check_timeout: 600
 setup_timeout: 1800
 direction: null
+repeat_seconds: null # one call
 cases: []

@@ -119,7 +119,7 @@ class AgentCase(Case, kw_only=True, frozen=True, tag="agent"):
 
 
 class CodeCase(Case, kw_only=True, frozen=True, tag="code"):
-    """An input for a function or a command, and the answer that is wanted."""
+    """An input for a function or a command, and the answer that is wanted; or, with no input, tests that must pass."""
 
     run: str | None
     python: str | None
@@ -129,3 +129,13 @@ class CodeCase(Case, kw_only=True, frozen=True, tag="code"):
     kwargs: dict[str, Any] | None
     expected: Any = UNSET
     wrong: Any = UNSET
+    arguments: str | None = None
+    repeat_seconds: float | None = None
+    files: str | None = None  # names one of the plan's inputs
+    tests: tuple[str, ...] | None = None
+    test_report: str | None = None
+    ignore_tests: tuple[str, ...] = ()
+
+    @property
+    def runs_tests(self) -> bool:
+        return self.input is UNSET and self.args is None and self.kwargs is None and self.arguments is None

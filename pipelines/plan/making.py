@@ -33,7 +33,9 @@ def make_plan(loaded: Loaded) -> Plan:
     lever, spec = lever_class(loaded.spec.lever._target_)(loaded), loaded.spec
     name = spec.name or default_name(loaded.file)
     seed = secrets.randbelow(2**31) if spec.seed is None else spec.seed
-    cases = [lever.case(case) for case in with_task_keys(spec)]
+    given = with_task_keys(spec)
+    check_code_keys(given, lever)
+    cases = [lever.case(case) for case in given]
     agent_cases = [case for case in cases if isinstance(case, AgentCase)]
     primary = primary_of(spec, agent_cases)
     spec = replace(spec, name=name, primary=primary.name, seed=seed, fail_on=gate_words(spec.fail_on))
@@ -85,6 +87,12 @@ def gate_words(words: tuple[str, ...]) -> tuple[str, ...]:
         if word.lower() not in GATE_WORDS:
             raise InputError(f"fail_on lists {word!r}, which is no verdict or decision. {suggestion(word, GATE_WORDS)}")
     return tuple(GATE_WORDS[word.lower()] for word in words)
+
+
+def check_code_keys(cases: list[CaseSpec], lever: Lever[Any]) -> None:
+    for case in () if lever.traits.calls_code else cases:
+        if keys := [key for key in ("arguments", "tests", "repeat_seconds") if getattr(case, key) is not None]:
+            raise InputError(f"case {case.id!r} sets {keys[0]}, which only a lever that calls code uses. Remove it.")
 
 
 def check_reusable(spec: Spec, lever: Lever[Any], primary: Metric) -> None:

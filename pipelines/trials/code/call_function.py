@@ -1,4 +1,4 @@
-"""Calls one function once, in the project's own Python (3.9 or later), and writes its answer as JSON.
+"""Calls one function, in the project's own Python (3.9 or later), and writes its answer as JSON.
 
 It runs as a script in a new process for each trial, so no cache or random state carries over.
 """
@@ -6,6 +6,7 @@ It runs as a script in a new process for each trial, so no cache or random state
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import importlib.util
 import json
@@ -20,7 +21,7 @@ from typing import Any
 IS_COROUTINE = 0x80
 
 
-def load(file: Path, name: str, project: Path) -> Any:
+def load(file: Path, project: Path) -> Any:
     root, parts = file.parent, [] if file.stem == "__init__" else [file.stem]
     while (root / "__init__.py").exists():
         root, parts = root.parent, [root.name, *parts]
@@ -33,11 +34,22 @@ def load(file: Path, name: str, project: Path) -> Any:
         found = importlib.util.module_from_spec(spec)
         sys.modules.setdefault(file.stem, found)
         spec.loader.exec_module(found)
-    for part in name.split("."):
-        found = getattr(found, part)
+    return found
+
+
+def function_in(module: Any, name: str) -> Any:
+    found = functools.reduce(getattr, name.split("."), module)
     if not callable(found):
         raise TypeError(f"{name} is not a function")
     return found
+
+
+def maker_of(given: str | list[Any], module: Any) -> Any:
+    """A function that makes new `args` and `kwargs` each time, from Python source or from JSON."""
+    if not isinstance(given, str):
+        return functools.partial(json.loads, json.dumps(given))
+    code = compile(f"(lambda *args, **kwargs: (args, kwargs))({given}\n)", "<arguments>", "eval")
+    return functools.partial(eval, code, vars(module))
 
 
 def plain(value: Any) -> Any:
@@ -66,14 +78,23 @@ def call(request: dict[str, Any], span: list[float]) -> dict[str, Any]:
     """`span` gets the times at which the call starts and ends, however it ends."""
     if request["notes_writes"]:
         sys.addaudithook(note_refused_write)
-    function = load(Path(request["file"]).resolve(), request["function"], Path(request["project"]))
-    if request["args"] is None:  # only to see that it loads
+    module = load(Path(request["file"]).resolve(), Path(request["project"]))
+    function = function_in(module, request["function"])
+    if request["given"] is None:  # only to see that it loads
         return {}
+    fresh = maker_of(request["given"], module)
+    if request["repeat_seconds"]:
+        timer = importlib.import_module("runpy").run_path(str(Path(__file__).with_name("time_function.py")))
+        other = request["warm_up"] and maker_of(request["warm_up"][0], module)
+        spell = functools.partial(json.dumps, default=plain)
+        answer, seconds = timer["timed"](function, module, fresh, other, spell, request)
+        return {"answer": answer, "seconds": seconds}
+    args, kwargs = fresh()
     if getattr(getattr(function, "__code__", None), "co_flags", 0) & IS_COROUTINE:
         importlib.import_module("asyncio")  # before the clock starts
     span.append(monotonic())
     try:
-        answer = function(*request["args"], **request["kwargs"])
+        answer = function(*args, **kwargs)
         if isinstance(answer, types.CoroutineType):
             answer = importlib.import_module("asyncio").run(answer)
         return {"answer": list(answer) if hasattr(answer, "__next__") else answer}

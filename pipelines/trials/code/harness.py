@@ -11,11 +11,12 @@ from pipelines.system.supervisor import Supervisor
 from pipelines.trials.code.origins import Origin, origins
 from pipelines.trials.code.rehearsal import rehearse
 from pipelines.trials.code.surroundings import Surroundings, keys_of, lend, surroundings
-from pipelines.trials.code.trial import CodeTrial
+from pipelines.trials.code.trial import CodeTrial, given_by
 from pipelines.trials.code.warm import WarmSandbox
 from pipelines.trials.harness import Harness, OpenTrial
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.in_place import copy_in_place
+from scorers.metrics import PASSED
 
 
 class CodeHarness(Harness):
@@ -51,7 +52,8 @@ class CodeHarness(Harness):
             if call.fingerprint and call.fingerprint != call.hash_in_place():
                 raise InputError(f"the code of {name} changed since this experiment began. Undo that, or start afresh.")
         case = self.plan.code_cases[0]
-        unused = [metric.check for metric in case.checks]
+        runs_tests = any(one.runs_tests for one in self.plan.code_cases)
+        unused = [metric.check for metric in case.checks if not (runs_tests and metric == PASSED)]
         unused += ["run"] if case.run and all(call.function or call.argv for call in self.calls.values()) else []
         cautions = [f"task.{key} is set, but lever={self.plan.spec.lever.kind} does not run it." for key in unused]
         return cautions + check_sandbox(self.plan.cases)
@@ -72,7 +74,13 @@ class CodeHarness(Harness):
             settled = self._settled[key] = surroundings(origin, call, case, workspace, unreadable, self.plan.seed)
         sandbox = self.sandbox(settled, case)
         trial.cleanup.callback(self.release, sandbox)
-        return CodeTrial(trial, case, call, origin, sandbox, self.plan.spec.timeout, self.secrets, self.forks)
+        timeout, warm_up = self.plan.spec.timeout, self.warm_up(case) if case.repeat_seconds else None
+        return CodeTrial(trial, case, call, origin, sandbox, timeout, self.secrets, self.forks, warm_up=warm_up)
+
+    def warm_up(self, case: CodeCase) -> CodeCase | None:
+        """The smallest other input, as the least likely to leave this one's answer in a cache."""
+        others = (other for other in self.cases.values() if given_by(other) != given_by(case))
+        return min(others, key=lambda other: (len(spelt := str(given_by(other))), spelt), default=None)
 
     def left_out(self, origin: Origin) -> list[Path]:
         """What the copy of code that runs in place lacks, as private. The copy is taken at the first call."""

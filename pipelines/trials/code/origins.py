@@ -39,7 +39,8 @@ def origins(calls: Mapping[str, Call], lent: Iterable[Path]) -> dict[str, Origin
 
     def origin(call: Call) -> Origin:
         if call.checkout:
-            return Origin(call.checkout, Path(call.folder), Path(call.folder, call.file) if call.file else None)
+            inside = Path(os.path.normpath(Path(call.folder, call.file))) if call.file else None
+            return Origin(call.checkout, Path(call.folder), inside)
         file = Path(call.folder, call.file).resolve().relative_to(source) if call.file else None
         return Origin(Checkout(str(source), IN_PLACE), Path(call.folder).resolve().relative_to(source), file, projects)
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 CONFIRMATIONS = 8  # pairs of runs; a coin toss gives the same difference in all of them once in 65,536 times
+UNREAD = "No test's own result could be read, so exit status 0 is a pass, even if no test ran. Set task.test_report."
 STAND_IN = "stand-in-for-a-secret"
 INCIDENTAL = re.compile(r"/\S+|0x[0-9a-f]+|\d+")  # paths, addresses and counts, which differ from run to run
 
@@ -45,17 +46,18 @@ class Seen(Struct):
     broken: str | None = None  # why it cannot run at all
     mend: str | None = None  # where the failure itself shows one
     confined: bool = False
+    by_exit_status: bool = False
 
 
 def rehearse(harness: "CodeHarness") -> Preflight:
     cases, absent = harness.plan.code_cases, cache(partial(absent_files, harness))
     first = [Rehearsal(harness, arm, cases[0], absent, is_first=True) for arm in harness.calls]
-    harness.in_parallel(Rehearsal.check, first)
+    seen = harness.in_parallel(Rehearsal.check, first)
     rest = [
         (arm, case) for case in cases for arm, call in harness.calls.items() if call.function or case is not cases[0]
     ]
-    harness.in_parallel(Rehearsal.check, [Rehearsal(harness, arm, case, absent) for arm, case in rest])
-    return Preflight()
+    seen += harness.in_parallel(Rehearsal.check, [Rehearsal(harness, arm, case, absent) for arm, case in rest])
+    return Preflight(cautions=[UNREAD] if any(one.by_exit_status for one in seen) else [])
 
 
 @dataclass
@@ -66,9 +68,9 @@ class Rehearsal:
     absent: Callable[[str, str], list[Path]]
     is_first: bool = False  # to see that the arm can run at all; a function is only loaded
 
-    def check(self) -> None:
+    def check(self) -> Seen:
         if (seen := self.attempt(self.case)).works:
-            return
+            return seen
         output = self.harness.secrets().blank(seen.output)[-600:]
         mend = seen.mend or (seen.status != "timeout" and (self.missing_variables(seen) or self.missing_files(seen)))
         if mend:
@@ -78,6 +80,13 @@ class Rehearsal:
                 f"the arm {self.arm} cannot run: {self.harness.secrets().blank(seen.broken)}\n{output}".strip()
                 + "\nCheck its name, and give it what it needs with task.setup or task.python."
             )
+        if self.case.repeat_seconds and self.arm == self.harness.plan.arms[0].name:
+            # Else a candidate that is as wrong, but sooner, would count as better.
+            raise InputError(
+                f"the baseline does not give the expected answer in case {self.case.id!r}, and only right answers "
+                f"are timed. Mend the case, or remove it.\n{output}".strip()
+            )
+        return seen
 
     def attempt(self, case: CodeCase, copied: Sequence[Path] = ()) -> Seen:
         with ExitStack() as cleanup:
@@ -89,14 +98,17 @@ class Rehearsal:
             if trial.call.argv and not trial.program():
                 broken = f"{trial.call.argv[0]} is not on PATH, or not executable"
                 return Seen("crashed", False, "", broken=broken, confined=confined)
-            ran = trial.call_function(None, {}) if only_loads else trial.run()
+            ran = trial.call_function(None) if only_loads else trial.run()
             works = not ran.detail if only_loads else ran.scores()["outcome"] in ("pass", None)
             seen = Seen(ran.status, works, repr([ran.answer, INCIDENTAL.sub("", ran.detail or "")]), confined=confined)
+            seen.by_exit_status = bool(works and ran.tested and not ran.tested.run)
             if not works:
                 logs = [tail(trial.sandbox.files / name, 20_000) for name in (STDOUT_FILE, STDERR_FILE)]
                 answer = [f"It answered {ran.answer!r}"] if trial.call.function and ran.status == "completed" else []
                 seen.output = "\n".join(filter(None, [*logs, *answer]))
                 seen.broken = ran.detail if only_loads else why_it_cannot_run(ran.finished, logs[1])
+                if ran.tested:
+                    seen.broken = None if ran.tested.has_begun else why_it_cannot_run(ran.finished, seen.output)
                 seen.mend = evident_mend(trial, ran.finished, seen.output) if confined else None
             return seen
 

@@ -20,6 +20,8 @@ from pipelines.workspaces.links import relink, within
 from pipelines.workspaces.tree import make_way, real_parent
 
 CALLER = Path(__file__).with_name("call_function.py")
+TIMER = CALLER.with_name("time_function.py")
+NODE_CACHES = (".vite", ".vite-temp", ".vitest", ".cache")
 
 
 class Surroundings(Struct, frozen=True):
@@ -50,9 +52,20 @@ def lend(origin: Origin, case: CodeCase, workspace: Path) -> None:
             is_blocked = (workspace / inside).parent.exists() and not real_parent(workspace, str(inside))
             is_left_out = bool(origin.projects) and is_private(path)  # the copy has an empty `.git`
             if not is_blocked and (is_left_out or not os.path.lexists(workspace / inside)):
-                make_way(workspace, str(inside)).symlink_to(path)
+                link(make_way(workspace, str(inside)), path, is_read_only=str(given) not in case.writable)
     for folder in (origin.folder, *origin.folder.parents):
         relink(origin.source, workspace, workspace / folder)
+
+
+def link(place: Path, path: Path, is_read_only: bool) -> None:
+    """Test runners write their caches into `node_modules`, so that is a folder of links."""
+    if not (is_read_only and path.name == "node_modules" and path.is_dir()):
+        place.symlink_to(path)
+        return
+    place.mkdir()
+    for entry in path.iterdir():
+        if entry.name not in NODE_CACHES:
+            (place / entry.name).symlink_to(entry)
 
 
 def surroundings(
@@ -76,7 +89,8 @@ def surroundings(
     named = [Path(word) for word in call.argv if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
     needed += [*named, *(file.parent for file in named)]
     needed = [path for path in needed if path.is_absolute() and not any(within(root, path) for root in origin.roots)]
-    shown = [path for path in (KEEPER.parent, CALLER, *needed, *origin.projects) if not is_shared(path.resolve())]
+    ours = (KEEPER.parent, CALLER, TIMER)
+    shown = [path for path in (*ours, *needed, *origin.projects) if not is_shared(path.resolve())]
     shown = list(dict.fromkeys([*shown, *map(Path, case.readable)]))
     # A sandbox shows a virtual environment on PATH inside any unreadable folder, so none need be split for it.
     exempt = [path.resolve() for path in shown if not (environment and path.is_relative_to(environment))]

@@ -1,0 +1,69 @@
+"""A case that the project's own tests decide."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from pipelines.graders.frameworks import TestRun, read_run, recording
+from pipelines.graders.marking import Marks, mark
+from pipelines.plan import CodeCase, Proof
+from pipelines.system.files import empty_folder
+from pipelines.system.redaction import Secrets
+from pipelines.system.supervisor import Finished, shell
+from pipelines.trials.code.warm import WarmSandbox
+from scorers.layout import STDOUT_FILE
+
+MOST_NAMED = 20
+
+
+class Tested(Struct):
+    __test__ = False
+
+    run: TestRun | None
+    marks: Marks
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.run and (self.run.tests or self.run.unloaded))
+
+    @property
+    def summary(self) -> str:
+        if self.marks.total is None:
+            return "the command succeeded" if self.marks.passed else "the command failed"
+        return f"{self.marks.count} of {self.marks.total} tests passed"
+
+    def scores(self, secrets: Secrets) -> dict[str, Any]:
+        marks = self.marks
+        named = {"tests_failed": marks.failed, "tests_skipped": marks.skipped, "tests_unrun": marks.unrun}
+        return {
+            "outcome": "pass" if marks.passed else "fail",
+            "tests_passed": marks.count,
+            "tests_total": marks.total,
+            **{key: tuple(map(secrets.blank, ids[:MOST_NAMED])) for key, ids in named.items()},
+        }
+
+
+def run_recorded(
+    sandbox: WarmSandbox, argv: Sequence[str], folder: Path, timeout: float, report: str | None
+) -> tuple[Finished, TestRun | None]:
+    workspace, records = sandbox.surroundings.workspace, empty_folder(sandbox.files / "records")
+    variables = [f"{name}={value}" for name, value in recording(sandbox.surroundings.env, records, workspace).items()]
+    started = time.time_ns()
+    done = sandbox.run([*shell('exec env "$@" 2>&1'), "sh", *variables, *argv], folder, timeout)
+    return done, read_run(records, workspace, sandbox.files / STDOUT_FILE, started, report)
+
+
+def marks_of(run: TestRun | None, done: Finished, case: CodeCase) -> Marks:
+    """Where a case names its tests, they alone count: the exit status may be about others, or about coverage."""
+    required = [name for name in case.tests or () if name not in case.ignore_tests]
+    others = {test.id for test in run.tests} - {*required} if run and required else set()
+    proof = Proof(
+        frameworks=("any",) if run or required or case.test_report else (),
+        required=tuple(required),
+        ignored=(*others, *case.ignore_tests),
+        must_load=tuple(run.unloaded) if run and not required else (),
+    )
+    return mark(run, done.ok or bool(required), proof)
