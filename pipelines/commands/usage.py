@@ -1,7 +1,7 @@
 """What each command accepts. Nothing heavy is imported here, so that `--help` and a mistyped flag are quick."""
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, RawDescriptionHelpFormatter
 from pathlib import Path
 
 from scorers.design import GOALS
@@ -130,7 +130,7 @@ To prove that, the project's setup and tests run in temporary copies. Without --
 def propose(parser: ArgumentParser) -> None:
     details = """\
 The change is the uncommitted work; else this branch; else the last commit. What it replaces is the baseline.
-Answers come from tests, doctests, fixtures and documents, never from an arm. One with no source is "?"."""
+The cases are the calls that the project's tests make, or those tests. An answer that nothing vouches for is "?"."""
     examples = ("", "--old dates.py:parse --new dates.py:parse_v2 --yes", "--run 'node cli.js' --cases cases.json")
     describe(parser, *examples, details=details)
     option = parser.add_argument
@@ -141,6 +141,9 @@ Answers come from tests, doctests, fixtures and documents, never from an arm. On
     option("--run", metavar="COMMAND", help="compare this command, in any language; each input is piped to it")
     option("--cases", type=Path, metavar="FILE", help="further cases: a JSON list of {input, expected}")
     option("--direction", choices=("lower", "higher"), help="the answer is a measurement, and this way is better")
+    option(
+        "--speed", action=BooleanOptionalAction, help="time a Python function; default: if a commit's subject says so"
+    )
     option("--agent", metavar="KIND", help="a kind or YAML block; one paid call drafts further, unconfirmed cases")
     option("--output", type=Path, metavar="FILE", help="default: leverlab.yaml, else leverlab-proposed.yaml")
     option("--yes", action="store_true", help="ask nothing; unconfirmed cases are saved as comments")

@@ -114,7 +114,10 @@ def summarised(case: AgentCase | CodeCase) -> CaseSummary:
 
     called_with = {key: value for key, value in (("args", case.args), ("kwargs", case.kwargs)) if value is not None}
     return replace(
-        summary, input=shown(called_with or case.input), expected=shown(case.expected), wrong=shown(case.wrong)
+        summary,
+        input=case.arguments or "\n".join(case.tests or ()) or shown(called_with or case.input),
+        expected=shown(case.expected),
+        wrong=shown(case.wrong),
     )
 
 

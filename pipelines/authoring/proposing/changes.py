@@ -1,17 +1,23 @@
-"""Finds the change, and the functions whose behaviour it may alter."""
+"""Finds the change."""
 
-import ast
 import difflib
+import re
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+
+from pathspec import GitIgnoreSpec
 
 from pipelines.authoring.snapshots import OURS, TEST_MATERIAL, Committed, Snapshot, Working
 from pipelines.authoring.starter import Project
-from pipelines.authoring.syntax import Function, behaviour, parse
+from pipelines.authoring.syntax import behaviour, parse
+from pipelines.authoring.writing import Document
 from pipelines.errors import InputError
+from pipelines.levers.code import WORKTREE
 from pipelines.system import git
 
 TRUNKS = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
+SPEED = re.compile(r"\b(perf|performance|faster|quicker|speed(s|ed)?[ -]?ups?|speed|(micro-?)?optimi[sz]\w+)\b", re.I)
+NOT_CODE = GitIgnoreSpec.from_lines(["*.md", "*.rst", "*.adoc", "*.pyi", ".*", "/docs", "/doc", "CHANGE*", "LICENSE*"])
 
 
 @dataclass
@@ -20,16 +26,49 @@ class Change:
     after: Snapshot
     paths: list[str]
     title: str
+    subjects: str = ""  # of its commits
 
+    @property
+    def claims_speed(self) -> bool:
+        return bool(SPEED.search(self.subjects))
 
-@dataclass(frozen=True)
-class Pair:
-    """A function and what replaces it."""
+    @property
+    def sides(self) -> tuple[Snapshot, Snapshot]:
+        return self.before, self.after
 
-    path: str
-    old: str
-    new: str
-    is_direct: bool = True  # else it only uses something that changed
+    @property
+    def refs(self) -> tuple[str, str]:
+        """As a spec names the two arms."""
+        return self.before.commit[:10], self.after.commit[:10] if isinstance(self.after, Committed) else WORKTREE
+
+    @property
+    def lever(self) -> Document:
+        return {"kind": "ref", "baseline": self.refs[0], "candidates": [self.refs[1]]}
+
+    @cached_property
+    def tests(self) -> list[str]:
+        return list(TEST_MATERIAL.match_files(self.paths))
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The files that may alter what the project does."""
+
+        def is_cosmetic(path: str) -> bool:
+            old, new = (parse(side.text(path)) if path.endswith(".py") else None for side in self.sides)
+            return bool(old and new and behaviour(old) == behaviour(new))
+
+        return [
+            path for path in (TEST_MATERIAL + NOT_CODE).match_files(self.paths, negate=True) if not is_cosmetic(path)
+        ]
+
+    def lines(self, path: str) -> tuple[set[int], set[int]]:
+        """The numbers of those that it removes, and of those that it adds."""
+        old, new = (side.text(path).split("\n") for side in self.sides)
+        edits = [edit for edit in difflib.SequenceMatcher(None, old, new).get_opcodes() if edit[0] != "equal"]
+        return (
+            {index + 1 for edit in edits for index in range(*edit[1:3])},
+            {index + 1 for edit in edits for index in range(*edit[3:5])},
+        )
 
 
 def fork_point(project: Project, ref: str) -> str | None:
@@ -53,38 +92,5 @@ def find_change(project: Project, base: str | None) -> Change:
         raise InputError("there is no change to try. Edit something, or name it with --base, or --old and --new.")
     paths = git.split_paths(git.git(root, "diff-tree", "-r", "-z", "--name-only", start, head.commit))
     title = f"the work since {start[:7]}"
-    return Change(Committed(root, start), Working(root) if dirty else head, sorted({*paths, *dirty}), title)
-
-
-def definitions(source: str) -> dict[str, ast.stmt]:
-    found: dict[str, ast.stmt] = {}
-    for statement in tree.body if (tree := parse(source)) else ():
-        if isinstance(statement, Function | ast.ClassDef):
-            found[statement.name] = statement
-        elif isinstance(statement, ast.Assign | ast.AnnAssign):
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            found |= {target.id: statement for target in targets if isinstance(target, ast.Name)}
-    return found
-
-
-def pairs_in(path: str, before: str, after: str) -> list[Pair]:
-    old, new = definitions(before), definitions(after)
-    direct = {name for name in new if name not in old or behaviour(old[name]) != behaviour(new[name])}
-    uses = {name: {one.id for one in ast.walk(node) if isinstance(one, ast.Name)} for name, node in new.items()}
-    affected = set(direct)
-    while further := {name for name in new if uses[name] & affected} - affected:
-        affected |= further
-    functions = [name for name in old if isinstance(old[name], Function)]
-    pairs = []
-    for name in (name for name in new if name in affected and isinstance(new[name], Function)):
-        # A new function replaces the one that it is named after, or the only one that went.
-        gone = [other for other in functions if other not in new]
-        namesakes = [other for other in functions if name.startswith(f"{other}_") or name.endswith(f"_{other}")]
-        replaced = [name] if name in functions else namesakes or difflib.get_close_matches(name, gone, 1, 0.4)
-        pairs += [Pair(path, other, name, name in direct) for other in replaced[:1]]
-    return pairs
-
-
-def changed_functions(change: Change) -> list[Pair]:
-    paths = TEST_MATERIAL.match_files((path for path in change.paths if Path(path).suffix == ".py"), negate=True)
-    return [pair for path in paths for pair in pairs_in(path, change.before.text(path), change.after.text(path))]
+    subjects = git.git(root, "log", "--format=%s", f"{start}..{head.commit}")
+    return Change(Committed(root, start), Working(root) if dirty else head, sorted({*paths, *dirty}), title, subjects)

@@ -1,4 +1,4 @@
-"""Drafted cases. A label comes from something that a person wrote, or it is `?`: never from an arm's output."""
+"""Drafted cases. A label is one that a person wrote or that a passing test vouches for, or it is `?`."""
 
 import json
 import re
@@ -23,6 +23,7 @@ class Draft(Struct):
     adversarial: bool = False
     suggested: Any = UNSET  # by a model
     is_new: bool = False  # its label came with the change
+    source: str | None = None  # the arguments as Python, where JSON cannot hold them
 
     @property
     def confirmed(self) -> bool:
@@ -30,16 +31,17 @@ class Draft(Struct):
 
     @property
     def key(self) -> str:
-        return json.dumps([self.args, self.kwargs], sort_keys=True)
+        return self.source or json.dumps([self.args, self.kwargs], sort_keys=True)
 
     def __str__(self) -> str:
         given = [*map(spelt, self.args), *(f"{name}={spelt(value)}" for name, value in self.kwargs.items())]
         answer = spelt(self.expected) if self.confirmed else UNCONFIRMED
-        return f"{', '.join(given) or '()'} → {answer} ({self.why}{'; adversarial' if self.adversarial else ''})"
+        arguments = self.source or ", ".join(given) or "()"
+        return f"{arguments} → {answer} ({self.why}{'; adversarial' if self.adversarial else ''})"
 
     def case(self, number: int) -> Document:
         alone = len(self.args) == 1 and not self.kwargs
-        given = {"input": self.args[0]} if alone else {"args": self.args}
+        given = {"arguments": self.source} if self.source else {"input": self.args[0]} if alone else {"args": self.args}
         optional = {"kwargs": self.kwargs or UNSET, "expected": self.expected, "wrong": self.wrong, "why": self.why}
         optional["adversarial"] = self.adversarial or UNSET
         return {"id": f"case-{number}", **given} | {key: one for key, one in optional.items() if one is not UNSET}

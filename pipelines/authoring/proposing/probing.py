@@ -1,20 +1,37 @@
-"""Runs the arms once, to see that they load and where they differ. What they answer never becomes a label."""
+"""Runs the arms once, to see that they load and where they differ."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from conf.schema import UNCONFIRMED
 from pipelines.authoring.existing import as_loaded
+from pipelines.authoring.messages import tell
 from pipelines.authoring.proposing.drafts import Draft, drafted
 from pipelines.authoring.writing import Document
-from pipelines.plan import make_plan
-from pipelines.store import TrialFolders
-from pipelines.trials import OpenTrial, open_harness
+from pipelines.errors import InputError
+from pipelines.plan import CodeCase, make_plan
+from pipelines.trials import open_harness
 from pipelines.trials.code import CodeHarness
-from scorers.trial import TrialKey
+from pipelines.trials.code.rehearsal import rehearse
+from scorers.answers import same
 
 MAX_VARIANTS, TIMEOUT = 24, 10
+
+
+class Answer(NamedTuple):
+    status: str
+    value: Any
+
+    @property
+    def is_given(self) -> bool:
+        return self.status == "completed"
+
+    def matches(self, label: Any) -> bool:
+        return self.is_given and same(self.value, label)
 
 
 def distortions(value: Any) -> dict[str, Any]:
@@ -39,20 +56,40 @@ def variants(drafts: list[Draft]) -> list[Draft]:
     return [variant for key, variant in found.items() if key not in known][:MAX_VARIANTS]
 
 
-def differing(document: Document, target: Path, drafts: list[Draft]) -> list[Draft]:
-    """Those that the arms answer differently. Raises `InputError` if an arm cannot run at all."""
-    cases = [draft.case(number) | {"expected": None} for number, draft in enumerate(drafts)]
-    trial = document | {"timeout": TIMEOUT, "workers": 1, "task": document["task"] | {"cases": cases}}
-    plan = make_plan(as_loaded(trial, target))
-    with open_harness(plan) as harness:
+@contextmanager
+def open_arms(document: Document, target: Path) -> Iterator[CodeHarness]:
+    with open_harness(make_plan(as_loaded(document | {"workers": 2}, target))) as harness:
         assert isinstance(harness, CodeHarness)
         harness.freeze_inputs()
-        harness.check_cases()
+        yield harness
 
-        def answer(case_id: str, arm: str) -> str:
-            with ExitStack() as cleanup:
-                ran = harness.provision(OpenTrial(TrialKey(case_id, arm, 0), TrialFolders(harness.root), cleanup)).run()
-                return repr((ran.status, ran.answer))
 
-        answers = [{answer(case.id, arm.name) for arm in plan.arms} for case in plan.cases]
-    return [draft for draft, given in zip(drafts, answers, strict=True) if len(given) > 1]
+def answers_to(document: Document, target: Path, drafts: list[Draft]) -> list[list[Answer]]:
+    """Each arm's, for each draft. Raises `InputError` if an arm cannot run at all."""
+    cases = [draft.case(number) | {"expected": None} for number, draft in enumerate(drafts)]
+    is_timed = "repeat_seconds" in document["task"]
+    task = document["task"] | {"cases": cases, "repeat_seconds": None}
+    with open_arms(document | {"timeout": TIMEOUT, "task": task}, target) as harness:
+        rehearse(harness, harness.plan.code_cases[:1])
+
+        def answer(arm: str, case: CodeCase) -> Answer:
+            with harness.spare_trial(arm, replace(case, repeat_seconds=0.001) if is_timed else case) as trial:
+                ran = trial.run()
+                return Answer(ran.status, ran.answer)
+
+        by_arm = harness.in_parallel(
+            lambda arm: [answer(arm.name, case) for case in harness.plan.code_cases], harness.plan.arms
+        )
+    return [list(answers) for answers in zip(*by_arm, strict=True)]
+
+
+def answers_with_setup(document: Document, target: Path, drafts: list[Draft], setup: str | None) -> list[list[Answer]]:
+    """Adds the setup to the document, if the arms cannot run without."""
+    try:
+        return answers_to(document, target, drafts)
+    except InputError:
+        if not setup or "setup" in document["task"]:
+            raise
+    tell(f"The arms need an environment of their own: {setup}")
+    document["task"]["setup"] = setup
+    return answers_to(document, target, drafts)

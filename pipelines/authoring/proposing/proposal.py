@@ -12,11 +12,13 @@ from pipelines.authoring.proposing.confirmation import confirm
 from pipelines.authoring.proposing.drafts import Draft, distinct
 from pipelines.authoring.proposing.examples import in_table
 from pipelines.authoring.proposing.model import model_drafts
-from pipelines.authoring.proposing.probing import differing, variants
+from pipelines.authoring.proposing.probing import answers_with_setup, variants
 from pipelines.authoring.writing import Document, render
 from pipelines.errors import InputError
+from scorers.metrics import SECONDS
 
 MAX_CASES, MAX_QUESTIONS = 40, 5
+UNSETTLED = "The arms answer some unconfirmed cases differently. Settle those before you trust a gain in speed."
 CASES_FORM = 'a JSON list such as [{"input": "1,024", "expected": 1024}]'
 
 
@@ -34,15 +36,8 @@ def with_probes(document: Document, comparison: Comparison, target: Path, drafts
     """Adds awkward inputs on which the arms differ; and a setup to the document, if they need one."""
     probes = variants(drafts)
     tell("Running each arm on awkward inputs, to find where they differ.")
-    try:
-        found = differing(document, target, [drafts[0], *probes])
-    except InputError:
-        if not comparison.setup:
-            raise
-        tell(f"The arms need an environment of their own: {comparison.setup}")
-        document["task"]["setup"] = comparison.setup
-        found = differing(document, target, [drafts[0], *probes])
-    found = [draft for draft in found if draft is not drafts[0]]
+    _, *answers = answers_with_setup(document, target, [drafts[0], *probes], comparison.setup)
+    found = [draft for draft, given in zip(probes, answers, strict=True) if repr(given[0]) != repr(given[1])]
     for draft in found:
         draft.why += ": the arms differ on it"
     questions = found[:MAX_QUESTIONS] or ([] if any(draft.adversarial for draft in drafts) else probes[:1])
@@ -58,6 +53,11 @@ def propose(
     name = comparison.name
     claim = f"gives a {direction} value" if direction else "answers more cases correctly, and none wrongly"
     document: Document = {"name": name, "hypothesis": f"The new {name} {claim}.", "k": 5, "timeout": 60}
+    if "repeat_seconds" in comparison.task:
+        document |= {"hypothesis": f"The new {name} is faster on these inputs, with the same answers."}
+        document |= {"k": 8, "primary": SECONDS.name, "workers": 1}  # trials side by side would slow each other
+    elif not direction:
+        document["k"] = 2  # enough to see whether its answers vary
     document |= {"lever": comparison.lever, "task": comparison.task | ({"direction": direction} if direction else {})}
     drafts = sorted(comparison.drafts, key=lambda draft: (not draft.confirmed, not draft.is_new, not draft.adversarial))
     if len(drafts) > MAX_CASES:
@@ -77,8 +77,6 @@ def propose(
         return render(document | {"timeout": 900, "task": document["task"] | {"cases": cases}}), True
     numbered = dict(enumerate(with_probes(document, comparison, target, drafts), start=1))
     approved = confirm(numbered, yes)
-    if not numbered:
-        raise InputError("every case was dropped, so nothing was written. Keep at least one.")
     ready, open_labels = (
         [draft.case(n) for n, draft in numbered.items() if draft.confirmed is state] for state in (True, False)
     )
@@ -88,5 +86,8 @@ def propose(
     if open_labels:
         fate = "stand in the spec as comments" if aside else "must be settled in the spec before it can run"
         say(f"Unconfirmed cases (?): {len(open_labels)}. They {fate}.")
+    notes = [UNSETTLED] if "repeat_seconds" in comparison.task and any("differ" in one["why"] for one in aside) else []
+    for note in notes:
+        say(note)
     document["task"]["cases"] = ready if aside else [*ready, *open_labels]
-    return render(document, set_aside=aside), bool(aside or not open_labels)
+    return render(document, notes, aside), bool(aside or not open_labels)

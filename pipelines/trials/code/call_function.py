@@ -5,10 +5,12 @@ It runs as a script in a new process for each trial, so no cache or random state
 
 from __future__ import annotations
 
+import builtins
 import contextlib
 import functools
 import importlib
 import importlib.util
+import itertools
 import json
 import os
 import sys
@@ -19,6 +21,7 @@ from time import monotonic
 from typing import Any
 
 IS_COROUTINE = 0x80
+MOST_ITEMS = 4_000_000  # as JSON they pass the limit on an answer's size, before an endless one fills the memory
 
 
 def load(file: Path, project: Path) -> Any:
@@ -44,12 +47,21 @@ def function_in(module: Any, name: str) -> Any:
     return found
 
 
+class Names(dict[str, Any]):
+    """A name that the function's module lacks is that of another module."""
+
+    def __missing__(self, name: str) -> Any:
+        if hasattr(builtins, name) or not importlib.util.find_spec(name):
+            raise KeyError(name)
+        return importlib.import_module(name)
+
+
 def maker_of(given: str | list[Any], module: Any) -> Any:
     """A function that makes new `args` and `kwargs` each time, from Python source or from JSON."""
     if not isinstance(given, str):
         return functools.partial(json.loads, json.dumps(given))
     code = compile(f"(lambda *args, **kwargs: (args, kwargs))({given}\n)", "<arguments>", "eval")
-    return functools.partial(eval, code, vars(module))
+    return functools.partial(eval, code, Names(vars(module)))
 
 
 def plain(value: Any) -> Any:
@@ -97,7 +109,7 @@ def call(request: dict[str, Any], span: list[float]) -> dict[str, Any]:
         answer = function(*args, **kwargs)
         if isinstance(answer, types.CoroutineType):
             answer = importlib.import_module("asyncio").run(answer)
-        return {"answer": list(answer) if hasattr(answer, "__next__") else answer}
+        return {"answer": list(itertools.islice(answer, MOST_ITEMS)) if hasattr(answer, "__next__") else answer}
     finally:
         span.append(monotonic())
 

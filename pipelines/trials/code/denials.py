@@ -4,23 +4,20 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pipelines.store import TrialFolders
 from pipelines.system.git import GitError, git, split_paths
 from pipelines.system.supervisor import Finished, shell
 from pipelines.trials.code.origins import Origin
 from pipelines.trials.code.trial import CodeTrial
 from pipelines.trials.code.warm import START_SECONDS
-from pipelines.trials.harness import OpenTrial
 from pipelines.workspaces.in_place import BYTECODE, MAX_BYTES, MAX_FILES, is_shared
 from pipelines.workspaces.links import PACKAGES
 from pipelines.workspaces.tree import make_way
 from scorers.layout import STDOUT_FILE
-from scorers.trial import TrialKey
 
 if TYPE_CHECKING:
     from pipelines.trials.code.harness import CodeHarness
@@ -104,10 +101,8 @@ def absent_files(harness: "CodeHarness", arm: str, case_id: str) -> list[Path]:
         return []
     with suppress(GitError):  # a bare repository, or one on another machine
         untracked = split_paths(git(origin.source, "ls-files", "-z", "--others", "--directory"))
-    with ExitStack() as cleanup:
-        workspace = harness.provision(
-            OpenTrial(TrialKey(case_id, arm, 0), TrialFolders(harness.root), cleanup)
-        ).workspace
+    with harness.spare_trial(arm, harness.cases[case_id]) as trial:
+        workspace = trial.workspace
         pending, absent = [Path(path) for path in untracked], []
         while pending:
             path = origin.source / (inside := pending.pop())

@@ -2,14 +2,18 @@
 
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pipelines.errors import InputError
 from pipelines.graders.surroundings import check_sandbox
 from pipelines.plan import CodeCase, Plan, Preflight
+from pipelines.store import TrialFolders
 from pipelines.system.supervisor import Supervisor
 from pipelines.trials.code.origins import Origin, origins
 from pipelines.trials.code.rehearsal import rehearse
+from pipelines.trials.code.sharing import SharedRuns, SharedTrial
 from pipelines.trials.code.surroundings import Surroundings, keys_of, lend, surroundings
 from pipelines.trials.code.trial import CodeTrial, given_by
 from pipelines.trials.code.warm import WarmSandbox
@@ -17,6 +21,7 @@ from pipelines.trials.harness import Harness, OpenTrial
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.in_place import copy_in_place
 from scorers.metrics import PASSED
+from scorers.trial import TrialKey
 
 
 class CodeHarness(Harness):
@@ -37,6 +42,7 @@ class CodeHarness(Harness):
             )
             == 1
         )
+        self.shared = SharedRuns()
         self._left_out: list[Path] | None = None
         self._settled: dict[object, Surroundings] = {}
         self._idle: dict[Path, WarmSandbox] = {}  # by workspace
@@ -59,11 +65,22 @@ class CodeHarness(Harness):
         return cautions + check_sandbox(self.plan.cases)
 
     def check_cases(self) -> Preflight:
-        return rehearse(self)
+        return rehearse(self, self.plan.code_cases)
 
-    def provision(self, trial: OpenTrial, case: CodeCase | None = None) -> CodeTrial:
-        """`case` takes the place of the plan's."""
-        arm, case = trial.key.arm, case or self.cases[trial.key.case_id]
+    def provision(self, trial: OpenTrial) -> CodeTrial | SharedTrial:
+        case = self.cases[trial.key.case_id]
+        if self.plan.primary == PASSED.name and (observed := self.shared.find(trial.key, case)):
+            return SharedTrial(trial, case, observed, self.secrets())
+        return self.own_trial(trial, case)
+
+    @contextmanager
+    def spare_trial(self, arm: str, case: CodeCase) -> Iterator[CodeTrial]:
+        """One that is no part of the experiment."""
+        with ExitStack() as cleanup:
+            yield self.own_trial(OpenTrial(TrialKey(case.id, arm, 0), TrialFolders(self.root), cleanup), case)
+
+    def own_trial(self, trial: OpenTrial, case: CodeCase) -> CodeTrial:
+        arm = trial.key.arm
         call, origin = self.calls[arm], self.origins[arm]
         unreadable = (*self.unreadable, *self.left_out(origin))
         workspace = trial.cleanup.enter_context(self.slots.borrowed(case.recipe_from(origin.checkout))).workspace
@@ -75,7 +92,9 @@ class CodeHarness(Harness):
         sandbox = self.sandbox(settled, case)
         trial.cleanup.callback(self.release, sandbox)
         timeout, warm_up = self.plan.spec.timeout, self.warm_up(case) if case.repeat_seconds else None
-        return CodeTrial(trial, case, call, origin, sandbox, timeout, self.secrets, self.forks, warm_up=warm_up)
+        return CodeTrial(
+            trial, case, call, origin, sandbox, timeout, self.secrets, self.forks, self.shared, warm_up=warm_up
+        )
 
     def warm_up(self, case: CodeCase) -> CodeCase | None:
         """The smallest other input, as the least likely to leave this one's answer in a cache."""

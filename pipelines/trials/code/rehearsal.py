@@ -5,9 +5,9 @@ No arm leaves the sandbox for this. A failure is tried again with stand-ins for 
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -18,14 +18,14 @@ from msgspec.structs import replace
 from pipelines.errors import InputError
 from pipelines.graders.commands import why_it_cannot_run
 from pipelines.plan import CodeCase, Preflight
-from pipelines.store import TrialFolders
 from pipelines.system.environment import check_environment, user_environment
 from pipelines.system.supervisor import tail
 from pipelines.trials.code.denials import absent_files, copy_in, evident_mend, files_mend, other_folders
-from pipelines.trials.harness import OpenTrial
+from pipelines.trials.code.sharing import command_of
+from pipelines.trials.code.testing import required_by
 from pipelines.workspaces.in_place import is_private
 from scorers.layout import STDERR_FILE, STDOUT_FILE
-from scorers.trial import Status, TrialKey
+from scorers.trial import Status
 
 if TYPE_CHECKING:
     from pipelines.trials.code.harness import CodeHarness
@@ -47,17 +47,38 @@ class Seen(Struct):
     mend: str | None = None  # where the failure itself shows one
     confined: bool = False
     by_exit_status: bool = False
+    tests: tuple[str, ...] = ()  # all that it reports
+    tests_passed: int = 0
 
 
-def rehearse(harness: "CodeHarness") -> Preflight:
-    cases, absent = harness.plan.code_cases, cache(partial(absent_files, harness))
+def rehearse(harness: "CodeHarness", given: list[CodeCase]) -> Preflight:
+    cases, absent = one_for_each_run(given), cache(partial(absent_files, harness))
     first = [Rehearsal(harness, arm, cases[0], absent, is_first=True) for arm in harness.calls]
     seen = harness.in_parallel(Rehearsal.check, first)
     rest = [
         (arm, case) for case in cases for arm, call in harness.calls.items() if call.function or case is not cases[0]
     ]
     seen += harness.in_parallel(Rehearsal.check, [Rehearsal(harness, arm, case, absent) for arm, case in rest])
+    check_test_ids(given, {test for one in seen for test in one.tests})
     return Preflight(cautions=[UNREAD] if any(one.by_exit_status for one in seen) else [])
+
+
+def one_for_each_run(cases: list[CodeCase]) -> list[CodeCase]:
+    """Those that name tests of the same command are joined."""
+    joined: dict[Hashable, CodeCase] = {}
+    for case in cases:
+        key = command_of(case) if case.tests else case.id
+        first = joined.get(key)
+        joined[key] = replace(first, tests=(*required_by(first), *required_by(case))) if first else case
+    return list(joined.values())
+
+
+def check_test_ids(cases: list[CodeCase], reported: set[str]) -> None:
+    for case in cases:
+        if unknown := [name for name in required_by(case) if name not in reported]:
+            like = get_close_matches(unknown[0], reported, 1, 0)
+            mend = f"The nearest is {like[0]!r}." if like else "Check that task.test runs it, and set task.test_report."
+            raise InputError(f"case {case.id!r} names the test {unknown[0]!r}, which no arm reports. {mend}")
 
 
 @dataclass
@@ -89,9 +110,7 @@ class Rehearsal:
         return seen
 
     def attempt(self, case: CodeCase, copied: Sequence[Path] = ()) -> Seen:
-        with ExitStack() as cleanup:
-            key = TrialKey(case.id, self.arm, 0)
-            trial = self.harness.provision(OpenTrial(key, TrialFolders(self.harness.root), cleanup), case)
+        with self.harness.spare_trial(self.arm, case) as trial:
             trial.notes_writes = trial.sandbox.confines
             copy_in(trial, copied)
             confined, only_loads = trial.sandbox.confines, self.is_first and bool(trial.call.function)
@@ -101,7 +120,9 @@ class Rehearsal:
             ran = trial.call_function(None) if only_loads else trial.run()
             works = not ran.detail if only_loads else ran.scores()["outcome"] in ("pass", None)
             seen = Seen(ran.status, works, repr([ran.answer, INCIDENTAL.sub("", ran.detail or "")]), confined=confined)
-            seen.by_exit_status = bool(works and ran.tested and not ran.tested.run)
+            if tested := ran.tested:
+                seen.by_exit_status, seen.tests_passed = works and not tested.run, tested.marks.count or 0
+                seen.tests = tuple(test.id for test in tested.run.tests) if tested.run else ()
             if not works:
                 logs = [tail(trial.sandbox.files / name, 20_000) for name in (STDOUT_FILE, STDERR_FILE)]
                 answer = [f"It answered {ran.answer!r}"] if trial.call.function and ran.status == "completed" else []
@@ -136,7 +157,8 @@ class Rehearsal:
             return self.attempt(replace(case, readable=(*case.readable, *map(str, shown))))
 
         def helps(seen: Seen) -> bool:
-            return seen.works or (seen.status == "completed" and usual.status != "completed")
+            gets_further = seen.status == "completed" and usual.status != "completed"
+            return seen.works or gets_further or seen.tests_passed > usual.tests_passed
 
         needed = self.cause([*paths, *private] if is_sealed else paths, attempt, helps)
         return None if needed is None else files_mend(origin, needed)

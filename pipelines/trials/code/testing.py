@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipelines.graders.frameworks import TestRun, read_run, recording
 from pipelines.graders.marking import Marks, mark
@@ -56,14 +57,19 @@ def run_recorded(
     return done, read_run(records, workspace, sandbox.files / STDOUT_FILE, started, report)
 
 
-def marks_of(run: TestRun | None, done: Finished, case: CodeCase) -> Marks:
+def required_by(case: CodeCase) -> list[str]:
+    return [name for name in case.tests or () if name not in case.ignore_tests]
+
+
+def marks_of(run: TestRun | None, exited_well: bool, case: CodeCase) -> Marks:
     """Where a case names its tests, they alone count: the exit status may be about others, or about coverage."""
-    required = [name for name in case.tests or () if name not in case.ignore_tests]
-    others = {test.id for test in run.tests} - {*required} if run and required else set()
+    required = required_by(case)
+    if run and required:  # or another parameter of the same test could stand in for one that never ran
+        run = replace(run, tests=[test for test in run.tests if test.id in required])
     proof = Proof(
         frameworks=("any",) if run or required or case.test_report else (),
         required=tuple(required),
-        ignored=(*others, *case.ignore_tests),
+        ignored=case.ignore_tests,
         must_load=tuple(run.unloaded) if run and not required else (),
     )
-    return mark(run, done.ok or bool(required), proof)
+    return mark(run, exited_well or bool(required), proof)

@@ -102,7 +102,8 @@ def own_modules(project: Path) -> dict[str, Any]:
 
 
 def is_lazy(value: Any) -> bool:
-    return hasattr(type(value), "__iter__") and (hasattr(value, "__next__") or type(value).__repr__ is object.__repr__)
+    kind: Any = type(value)
+    return hasattr(kind, "__iter__") and (hasattr(kind, "__next__") or kind.__repr__ is object.__repr__)
 
 
 def drained(value: Any) -> Any:

@@ -14,6 +14,7 @@ from pipelines.plan import Call, CodeCase
 from pipelines.system.redaction import Secrets
 from pipelines.system.supervisor import Finished, shell, tail
 from pipelines.trials.code.origins import Origin
+from pipelines.trials.code.sharing import SharedRuns
 from pipelines.trials.code.surroundings import CALLER
 from pipelines.trials.code.testing import Tested, marks_of, run_recorded
 from pipelines.trials.code.warm import REPLY_FILE, WarmSandbox
@@ -25,6 +26,7 @@ from scorers.trial import Status, Trial
 
 MAX_ANSWER_BYTES = 10_000_000
 KEPT_CHARACTERS = 2000
+SHARED_LOG_BYTES = 100_000
 
 
 class CodeTrial(Struct):
@@ -36,6 +38,7 @@ class CodeTrial(Struct):
     timeout: float
     secrets: Callable[[], Secrets]
     forks: bool  # a function runs in a fork of the sandbox's Python, and not in a new one
+    shared: SharedRuns
     notes_writes: bool = False  # a function's that are refused, on its stderr; this slows it
     warm_up: CodeCase | None = None  # another case, whose call comes before each timed one
 
@@ -62,8 +65,10 @@ class CodeTrial(Struct):
 
     def run_tests(self) -> "Answered":
         done, run = run_recorded(self.sandbox, self.argv(), self.folder, self.timeout, self.case.test_report)
-        tested = Tested(run, marks_of(run, done, self.case))
-        if done.timed_out:
+        tested = Tested(run, marks_of(run, done.ok, self.case))
+        output = tail(self.sandbox.files / STDOUT_FILE, SHARED_LOG_BYTES).partition("\n")[2]  # no half of a secret
+        self.shared.note(self.trial.key, self.case, run, output)
+        if done.timed_out and not (self.case.tests and tested.marks.passed):  # another case's test may be what hangs
             return Answered(self, done, "timeout", done.seconds, detail=f"no end in {self.timeout:g} s", tested=tested)
         return Answered(self, done, "completed", done.seconds, tested.summary, tested=tested)
 
@@ -152,4 +157,5 @@ class Answered(Struct):
                 secrets.copy(log, trial.folder / log.name)
         passed = None if self.of.case.direction else scores["outcome"] == "pass"
         detail = self.detail and secrets.blank(self.detail)[:KEPT_CHARACTERS]
-        return trial.record(status=self.status, seconds=self.seconds, detail=detail, passed=passed, **scores)
+        seconds = None if self.of.case.repeat_seconds and not passed else self.seconds  # a quick failure is no gain
+        return trial.record(status=self.status, seconds=seconds, detail=detail, passed=passed, **scores)

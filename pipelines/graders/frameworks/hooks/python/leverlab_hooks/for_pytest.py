@@ -8,6 +8,7 @@ from typing import Any, Generator
 
 import pluggy
 
+from . import calls
 from .journal import Journal
 from .skips import files_of, is_declared, origin_of
 
@@ -27,6 +28,8 @@ def patch(module: Any) -> None:
             config.pluginmanager.register(Recorder(journal, config))
         if journal or "PYTEST_XDIST_WORKER" in os.environ:
             config.pluginmanager.register(SkipOrigins())
+            if calls.REQUEST:
+                config.pluginmanager.register(CallWatcher())
         return config
 
     module.get_config = get_recorded_config
@@ -52,6 +55,14 @@ class SkipOrigins:
         origins = [getattr(getattr(error, "msg", None), "origin", None) or origin_of(error) for error in errors]
         own_files = [path_of(item), *files_of(getattr(item, "cls", None) or object)]
         report.leverlab_undeclared = not all(is_declared(origin, own_files) for origin in origins)
+
+
+class CallWatcher:
+    @hook(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Wrapper:
+        calls.begin(path_of(item), item.nodeid.partition("::")[2])
+        yield
+        calls.end()
 
 
 class Recorder:

@@ -11,6 +11,7 @@ from collections import Counter
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator, NamedTuple
 
+from . import calls
 from .journal import Journal
 from .skips import files_of, is_declared
 
@@ -67,6 +68,7 @@ class SuiteRecorder:
             "addExpectedFailure": functools.partial(self.end, "skipped"),
             "addSubTest": self.subtest,
             "addSkip": self.skip,
+            "startTest": self.start,
             "stopTest": self.stop,
         }
         originals = {name: getattr(result, name) for name in listeners if hasattr(result, name)}
@@ -94,7 +96,12 @@ class SuiteRecorder:
             else:
                 self.record(key, "skipped", declared)
 
+    def start(self, test: Any) -> None:
+        if calls.REQUEST and any(leaves(test)):
+            calls.begin(*describe(test)[:2])
+
     def stop(self, test: Any) -> None:
+        calls.end()
         for key in self.keys_of(test):
             # unittest reports no success for a test with a skipped subtest.
             if key in self.partly_skipped and self.outcomes[key] == "listed":
