@@ -11,6 +11,7 @@ from pipelines.authoring.proposing.functions import Pair
 from pipelines.authoring.snapshots import Working
 from pipelines.authoring.starter import Project
 from pipelines.authoring.toolchains import detect
+from pipelines.authoring.toolchains.base import script
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
 from pipelines.levers.code import WORKTREE
@@ -24,6 +25,11 @@ class Comparison:
     drafts: list[Draft]
     code: str  # for a model to read
     setup: str | None = None  # if the arms cannot load without one
+
+
+def from_root(project: Project, *keys: str) -> str | None:
+    """The project's commands, as one that starts at the repository's root."""
+    return script((step for key in keys for step in project.toolchain.steps.get(key, ())), ".")
 
 
 def written_examples(change: Change, pair: Pair) -> list[Draft]:
@@ -63,12 +69,12 @@ def of_named(folder: Path, old: str, new: str, target: Path) -> Comparison:
         )
     lever = {"kind": "function", "baseline": settings[0], "candidates": settings[1:]}
     drafts = list(distinct(examples(Working(folder), names)).values())
-    setup = Project(folder).toolchain.setup if os.path.lexists(folder / ".git") else None
+    setup = from_root(Project(folder), "setup") if os.path.lexists(folder / ".git") else None
     return Comparison(names[1], lever, {}, drafts, code, setup)
 
 
 def of_refs(project: Project, change: Change, run: str, target: Path) -> Comparison:
-    setup = " && ".join(filter(None, (project.toolchain.setup, project.toolchain.build)))
+    setup = from_root(project, "setup", "build")
     task = {"repo": relative(project.root, target), **({"setup": setup} if setup else {}), "run": run}
     code = "\n".join(f"# {path}\n{change.after.text(path)}" for path in change.paths[:20])
     return Comparison(project.root.name, change.lever, task, [], f"# One argument is piped to `{run}`.\n{code}")

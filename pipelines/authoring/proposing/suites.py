@@ -1,5 +1,6 @@
 """Chooses the commands that run the tests nearest to a change."""
 
+import re
 import shlex
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -10,6 +11,7 @@ from pipelines.authoring.proposing.declarations import Block, blocks, changed_na
 from pipelines.authoring.snapshots import TEST_MATERIAL
 from pipelines.authoring.toolchains import detect
 
+PYTHON_RUNNER = re.compile(r"^[^;&]* -m (pytest|unittest)\b[^;&]*$")  # alone, so that options can follow
 MOST_FILES, MOST_UNITS, FEW_TESTS = 4, 25, 120
 EDITED, NAMES_IT, NAMES_A_USER, BESIDE_IT = 4, 3, 2, 1  # how near a test is to the change
 
@@ -71,7 +73,7 @@ class Suite:
     def command(self, files: Collection[str], units: Collection[str] = ()) -> str | None:
         """For those test files; in Python, for those functions and classes of them."""
         command = self.adapted(self.toolchain.narrowed(sorted(files)))
-        if not (command and units and self.is_python):
+        if not (command and units and self.is_python and PYTHON_RUNNER.search(command)):
             return command
         patterns = [" or ".join(sorted(units))] if "pytest" in command else sorted(units)
         return f"{command} {shlex.join(word for pattern in patterns for word in ('-k', pattern))}"
@@ -79,10 +81,10 @@ class Suite:
     def adapted(self, command: str | None) -> str | None:
         if not command:
             return None
-        if "pytest" in command:  # one failure must not keep the other tests from running
+        if (runner := PYTHON_RUNNER.search(command)) and runner[1] == "pytest":  # one failure must not keep the other tests from running
             command += " --continue-on-collection-errors --maxfail=0"
         # A trial's PATH starts with the nearest virtual environment, be it the setup's or the user's.
-        command = command.replace(".venv/bin/python ", "python3 ")
+        command = re.sub(r"^(\.\./)*\.venv/bin/python ", "python3 ", command)
         # `files` cannot remove one, and it could clash with the file that replaces it.
         gone = [path for path in self.change.tests if path not in self.change.after.paths and path.endswith("_test.go")]
         inside = [f"./{PurePosixPath(path).relative_to(self.toolchain.dir)}" for path in gone if self.holds(path)]

@@ -193,7 +193,8 @@ def survey(change: Change, touched: Touched, target: Path) -> Survey:
         write_tests(change, Path(tests))
         given = {"files": tests} if any(Path(tests).iterdir()) else {}
         for keys, is_reliable in environments(suite, target):
-            tell(*[f"Setting up each arm: {keys.get('setup')}"] * ("setup" in keys))
+            if "setup" in keys:
+                tell(f"Setting up each arm: {keys['setup']}")
             task = place | keys | given | {"cases": [{"id": "tests", "test": commands[0]}]}
             with open_arms({"lever": change.lever, "task": task}, target) as harness:
                 for command in commands if is_reliable else commands[:1]:

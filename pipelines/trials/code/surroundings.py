@@ -93,7 +93,9 @@ def surroundings(
     shown = [path for path in (*ours, *needed, *origin.projects) if not is_shared(path.resolve())]
     shown = list(dict.fromkeys([*shown, *map(Path, case.readable)]))
     # A sandbox shows a virtual environment on PATH inside any unreadable folder, so none need be split for it.
-    exempt = [path.resolve() for path in shown if not (environment and path.is_relative_to(environment))]
+    # Nor for what a setup has installed from the workspace, or the rest of the workspace would be hidden.
+    in_view = [workspace, workspace.resolve(), environment or workspace]
+    exempt = [path.resolve() for path in shown if not any(map(path.is_relative_to, in_view))]
     hidden = [part for path in unreadable for part in all_but(path, exempt) if part != environment]
     for root in origin.roots:
         env |= redirected(env, root, workspace / root.relative_to(origin.source), [python] if case.python else [])
