@@ -120,11 +120,17 @@ def written(value, other=None):
 
 
 ATOMS = st.one_of(st.none(), st.integers(), st.floats(allow_nan=False), st.text(max_size=5), st.binary(max_size=3))
-OBJECTS = st.sampled_from([datetime.date(2020, 1, 2), decimal.Decimal("1.5"), collections.Counter("aab"), {1}, set(), len])
+OBJECTS = st.sampled_from(
+    [datetime.date(2020, 1, 2), decimal.Decimal("1.5"), collections.Counter("aab"), {1}, set(), len]
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
-@given(st.recursive(ATOMS | OBJECTS, lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(ATOMS, inner), max_leaves=5))
+@given(
+    st.recursive(
+        ATOMS | OBJECTS, lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(ATOMS, inner), max_leaves=5
+    )
+)
 def test_arguments_read_back_as_they_were(value):
     args, kwargs = maker_of(written(value), ast)()
     assert (args, kwargs) == ((value,), {}) and type(args[0]) is type(value)

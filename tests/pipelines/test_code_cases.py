@@ -88,7 +88,7 @@ def test_every_timed_call_does_the_work(tmp_path, code):
 @pytest.mark.slow
 def test_a_package_that_setup_installs_from_src_hides_no_other_file(offline_lab):
     commit(offline_lab.repo, {"src/own.py": "N = 1", "check.py": "import own; print(own.N)"})
-    site = '"$(.venv/bin/python -c \'import site; print(site.getsitepackages()[0])\')"'
+    site = "\"$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')\""
     setup = f'python3 -m venv --without-pip .venv && echo "$PWD/src" > {site}/own.pth'
     task = {"repo": "repo", "setup": setup, "run": "python3 check.py", "python": None}
     spec(offline_lab, "main", ["WORKTREE"], [{"id": "a", "input": "", "expected": 1}], kind="ref", task=task)

@@ -16,7 +16,7 @@ from pipelines.levers.code import WORKTREE
 from pipelines.system import git
 
 TRUNKS = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
-SPEED = re.compile(r"\b(perf|performance|faster|quicker|speed(s|ed)?[ -]?ups?|speed|(micro-?)?optimi[sz]\w+)\b", re.I)
+SPEED = re.compile(r"(?<![a-z])(perf(ormance)?|faster|quicker|speed(ups?|s)?|(micro)?optimi[sz]\w+)(?![a-z])", re.I)
 NOT_CODE = GitIgnoreSpec.from_lines(["*.md", "*.rst", "*.adoc", "*.pyi", ".*", "/docs", "/doc", "CHANGE*", "LICENSE*"])
 
 

@@ -8,7 +8,7 @@ from pipelines.authoring.proposing.changes import Change
 from pipelines.authoring.proposing.code_change import Comparison, of_pair, written_examples
 from pipelines.authoring.proposing.drafts import Draft
 from pipelines.authoring.proposing.functions import Pair, Touched
-from pipelines.authoring.proposing.probing import answers_with_setup
+from pipelines.authoring.proposing.probing import answers_with_setup, differing, variants
 from pipelines.authoring.proposing.recorded import Input, inputs_of, labelled
 from pipelines.authoring.proposing.surveying import Survey, survey
 from pipelines.authoring.starter import Project
@@ -16,7 +16,7 @@ from pipelines.errors import InputError
 from scorers.wording import listed
 
 TIMED = {"repeat_seconds": 0.05}
-MOST_CALLS, MOST_TIMED, FEWEST_CALLS = 24, 10, 2
+MOST_CALLS, MOST_TIMED, MOST_PROBES, FEWEST_CALLS = 24, 10, 12, 2
 OTHER_WAYS = (
     "Add a test of the change. Or name two Python functions with --old and --new; or, in any language, "
     "a command that answers its standard input with --run."
@@ -66,11 +66,15 @@ class Chooser:
         comparison = self.comparison(pair, [], is_timed)
         tell(f"Repeating the tests' calls of {pair.new} in each arm.")
         document = {"lever": comparison.lever, "task": comparison.task}
+        drafts = [one.draft for one in inputs]
+        known = set(map(pair.identity, drafts))
+        probes = [probe for probe in variants(drafts) if pair.identity(probe) not in known][:MOST_PROBES]
         try:
-            answers = answers_with_setup(document, self.target, [one.draft for one in inputs], comparison.setup)
+            answers = answers_with_setup(document, self.target, [*drafts, *probes], comparison.setup)
         except InputError as error:
             tell(f"It cannot be called alone: {str(error).splitlines()[0]}")
             return None
+        answers, comparison.differing = answers[: len(drafts)], differing(probes, answers[len(drafts) :])
         shown = set()
         for given, (old, new) in zip(inputs, answers, strict=True):
             if not (draft := labelled(tests, given, [old, new])):

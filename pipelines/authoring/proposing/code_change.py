@@ -25,6 +25,7 @@ class Comparison:
     drafts: list[Draft]
     code: str  # for a model to read
     setup: str | None = None  # if the arms cannot load without one
+    differing: list[Draft] | None = None  # awkward inputs on which the arms differ, if those have been tried
 
 
 def from_root(project: Project, *keys: str) -> str | None:

@@ -56,6 +56,10 @@ def variants(drafts: list[Draft]) -> list[Draft]:
     return [variant for key, variant in found.items() if key not in known][:MAX_VARIANTS]
 
 
+def differing(drafts: list[Draft], answers: list[list[Answer]]) -> list[Draft]:
+    return [draft for draft, (old, new) in zip(drafts, answers, strict=True) if repr(old) != repr(new)]
+
+
 @contextmanager
 def open_arms(document: Document, target: Path) -> Iterator[CodeHarness]:
     with open_harness(make_plan(as_loaded(document | {"workers": 2}, target))) as harness:

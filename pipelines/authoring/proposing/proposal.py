@@ -12,7 +12,7 @@ from pipelines.authoring.proposing.confirmation import confirm
 from pipelines.authoring.proposing.drafts import Draft, distinct
 from pipelines.authoring.proposing.examples import in_table
 from pipelines.authoring.proposing.model import model_drafts
-from pipelines.authoring.proposing.probing import answers_with_setup, variants
+from pipelines.authoring.proposing.probing import answers_with_setup, differing, variants
 from pipelines.authoring.writing import Document, render
 from pipelines.errors import InputError
 from scorers.metrics import SECONDS
@@ -35,9 +35,9 @@ def given_cases(file: Path) -> list[Draft]:
 def with_probes(document: Document, comparison: Comparison, target: Path, drafts: list[Draft]) -> list[Draft]:
     """Adds awkward inputs on which the arms differ; and a setup to the document, if they need one."""
     probes = variants(drafts)
-    tell("Running each arm on awkward inputs, to find where they differ.")
-    _, *answers = answers_with_setup(document, target, [drafts[0], *probes], comparison.setup)
-    found = [draft for draft, given in zip(probes, answers, strict=True) if repr(given[0]) != repr(given[1])]
+    if (found := comparison.differing) is None:
+        tell("Running each arm on awkward inputs, to find where they differ.")
+        found = differing(probes, answers_with_setup(document, target, [drafts[0], *probes], comparison.setup)[1:])
     for draft in found:
         draft.why += ": the arms differ on it"
     questions = found[:MAX_QUESTIONS] or ([] if any(draft.adversarial for draft in drafts) else probes[:1])

@@ -67,7 +67,7 @@ def nearness(survey: Survey, test: str) -> tuple[int, str]:
 def unreached(survey: Survey, arm: int) -> list[Group]:
     """One missing name can keep a hundred tests from loading, and is still one difference."""
     side = survey.sides[arm]
-    tests = [test for test in survey.lost_by(arm) if side.never_reached(test)]
+    tests = [test for test in survey.lost_by(arm) if side.never_reached(test, survey.sides[1 - arm])]
     if not tests or (not side.run.unloaded and any(map(side.failed, survey.lost_by(arm)))):  # that one ended the run
         return []
     name = ", ".join(side.run.unloaded[:3]) or tests[0]

@@ -20,6 +20,7 @@ from pipelines.authoring.proposing.functions import Touched
 from pipelines.authoring.proposing.probing import open_arms
 from pipelines.authoring.proposing.suites import Suite
 from pipelines.authoring.snapshots import Committed
+from pipelines.authoring.toolchains.base import Step, script
 from pipelines.authoring.writing import Document, relative
 from pipelines.errors import InputError
 from pipelines.graders.frameworks import TestRun
@@ -36,6 +37,8 @@ from pipelines.workspaces.tree import make_way
 from scorers.layout import STDOUT_FILE
 
 TIMEOUT = 90
+# What a trial compiles is thrown away, so each would build the standard library anew.
+WARM_GO = "go list -e -test -deps -export ./... > /dev/null"
 
 
 class Call(msgspec.Struct, frozen=True):
@@ -75,9 +78,11 @@ class Side:
     def failed(self, test: str) -> bool:
         return self.outcomes.get(test) == "failed"
 
-    def never_reached(self, test: str) -> bool:
+    def never_reached(self, test: str, other: "Side") -> bool:
         """A test that is merely absent, as one inside a source file may be, is not the same in both arms."""
-        is_broken = bool(self.run.unloaded) or not (self.outcomes or self.succeeded)
+        if self.seconds >= TIMEOUT and other.seconds > TIMEOUT / 3:  # it was slow, and did not hang
+            return False
+        is_broken = bool({*self.run.unloaded} - {*other.run.unloaded}) or not (self.outcomes or self.succeeded)
         return self.outcomes.get(test) == "listed" or (test not in self.outcomes and is_broken)
 
 
@@ -96,7 +101,9 @@ class Survey:
     def lost_by(self, arm: int) -> list[str]:
         """The tests that pass only in the other arm."""
         this, other = self.sides[arm], self.sides[1 - arm]
-        return [test for test in self.files if other.passed(test) and (this.failed(test) or this.never_reached(test))]
+        return [
+            test for test in self.files if other.passed(test) and (this.failed(test) or this.never_reached(test, other))
+        ]
 
     @cached_property
     def telling(self) -> set[str]:
@@ -145,8 +152,9 @@ def environments(suite: Suite, target: Path) -> Iterator[tuple[Document, bool]]:
     """Task keys, and whether they can be relied on. What the user has installed is tried before a setup."""
     root, toolchain = suite.change.before.repository, suite.toolchain
     folders = dict.fromkeys([root / toolchain.dir, root])
-    build = None if suite.runnable else toolchain.build  # the project's whole command may count on it
-    setup = " && ".join(filter(None, (toolchain.setup, build)))
+    build = () if suite.runnable else toolchain.steps.get("build", ())  # the project's whole command may count on it
+    warming = [Step(step.folder, WARM_GO) for step in toolchain.steps.get("test", ()) if step.command.startswith("go ")]
+    setup = script([*toolchain.steps.get("setup", ()), *build, *warming], toolchain.dir)
     if setup and not any(DEPENDENCY_FILES.match_files(suite.change.paths)):
         if suite.is_python:
             yield {}, any(map(own_environment, folders))
@@ -201,6 +209,8 @@ def survey(change: Change, touched: Touched, target: Path) -> Survey:
                     tell(f"Running the tests in each arm: {shorten(command, 200)}")
                     before, after = harness.in_parallel(partial(observe, harness, change, touched, command), (0, 1))
                     found = Survey(suite, place | keys | {"test": command}, (before, after), bool(touched.count))
+                    if not (is_reliable or found.is_traced):  # it may have run a copy that is installed elsewhere
+                        break
                     if found.meets_change and ("setup" in keys or not (before.run.unloaded and after.run.unloaded)):
                         return found
                     if not (found.works or before.run.frameworks) or (after.run.unloaded and "setup" not in keys):
@@ -208,6 +218,8 @@ def survey(change: Change, touched: Touched, target: Path) -> Survey:
     assert found
     if found.meets_change:
         return found
+    if found.sides[1].seconds >= TIMEOUT:
+        raise InputError(f"`{found.task['test']}` did not end in {TIMEOUT} s.")
     if found.works:
         raise InputError("no test that passes runs the changed code.")
     raise InputError(f"no test passes in either arm, with `{found.task['test']}`:\n{found.sides[1].output}")

@@ -49,7 +49,7 @@ class Watch:
 
     def __init__(self, request: Request, path: str, name: str) -> None:
         self.asked, self.test = request, f"{os.path.relpath(os.path.realpath(path), request.root)}::{name}"
-        self.reach, self.tries, self.started = 0, 0, clock()
+        self.reach, self.tries, self.makings, self.started = 0, 0, 0, clock()
         self.calls: list[Call] = []
         self.open: list[Call] = []
         self.made: dict[int, tuple[Any, str]] = {}  # objects, with the source of the calls that made them
@@ -67,7 +67,8 @@ class Watch:
         code = frame.f_code
         if not (path := self.asked.path_of(code)):
             return None
-        if code.co_name == "__init__" and len(self.made) < MOST_ITEMS:
+        if code.co_name == "__init__" and self.makings < MOST_ITEMS:
+            self.makings += 1
             with suppress(Exception):
                 Speller(self.made).note_making(frame)
         if not (watched := self.asked.files.get(path)) or not code.co_flags & inspect.CO_OPTIMIZED:
