@@ -89,6 +89,7 @@ def test_the_commands_for_the_example_run(lab, line):
 )
 def test_the_specs_run(lab, text):
     files = {"shop/prices.py": PRICES, "skills/tests-first/SKILL.md": SKILL, "cases/parse-dates/test_dates.py": ""}
+    files["new-tests/tests/test_prices.py"] = "def test_cents():\n    import shop.prices\n"
     commit(lab.folder, files | {"leverlab.yaml": text})
     if "claude" in text:  # a login is needed to go further
         assert lab.command("review", "leverlab.yaml").code == (0 if "task:" in text else 2)

@@ -27,7 +27,7 @@ REMARKS = {
     "judge": "compares the diffs blind, as no test tells the arms apart",
     "dir": "where the agent starts and the commands run",
     "setup": "runs once in each workspace",
-    "test": "exit 0 is a pass",
+    "test": "its tests must pass",
 }
 SET_ASIDE = "Unconfirmed, so left out. To use one, write its answer in place of the ? and remove the #."
 

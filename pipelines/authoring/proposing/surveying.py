@@ -131,10 +131,10 @@ class Survey:
         return bool(self.telling) or (any(reaching) if self.is_traced else self.works)
 
     def came_with_change(self, test: str) -> bool:
-        """When in doubt, it did: its data may lie anywhere among the changed tests."""
+        """One that only the candidate passes is taken to have: its data may lie anywhere among the changed tests."""
         change, file = self.suite.change, self.files.get(test)
         name = test.rpartition("::")[2].partition("[")[0].rpartition(" > ")[2].partition("/")[0]
-        is_new = file in change.tests and name not in change.before.text(file or "")
+        is_new = file in change.tests and [name in side.text(file or "") for side in change.sides] == [False, True]
         return is_new or bool(change.tests and self.sides[1].passed(test) and test in self.telling)
 
 
