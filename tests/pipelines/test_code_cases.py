@@ -28,23 +28,24 @@ def test_repeats_of_a_test_are_no_further_evidence_and_both_arms_get_the_files(l
     passed = comparison["metrics"]["passed"]
     assert (passed["baseline"], passed["candidate"]) == pytest.approx((2 / 3, 1))
     assert comparison["verdict"] == "inconclusive" and any("number of cases (3)" in one for one in result["cautions"])
-    assert sum(trial.was_run for trial in lab.trials("main")) < 9
+    assert sum(trial.was_run for trial in lab.trials("main")) < 18
     spec(lab, "main", ["WORKTREE"], [{"id": "a", "tests": ["t11"]}], kind="ref", task=task)
     assert "no arm reports. The nearest is 't1'" in lab.refused("run")
 
 
-def test_a_run_is_shared_only_within_its_round_and_never_once_results_have_varied():
+def test_a_run_is_shared_only_within_its_round_and_never_once_any_arm_has_varied():
     keys = dict.fromkeys(["test", "setup", "test_report", "sandbox", "network", "readable", "writable"])
     case = types.SimpleNamespace(**keys, env={}, tests=("a",), ignore_tests=())
     good, bad = (TestRun(["tap"], [TestResult("a", outcome, None)], []) for outcome in ("passed", "failed"))
-    shared, key, found = SharedRuns(), TrialKey("a", "old", 1), []
-    for run in (good, good, good):
-        shared.note(key, case, run, "")
-        found.append(bool(shared.find(key, case)))
-    assert found == [False, False, True]
-    assert not shared.find(key._replace(round=2), case) and not shared.find(key._replace(arm="new"), case)
-    shared.note(key._replace(round=2), case, bad, "")
-    assert not shared.find(key, case)
+    shared, key, found = SharedRuns(["old", "new"]), TrialKey("a", "old", 1), []
+    for arm, run in [("old", bad)] * 3 + [("new", good)] * 3:
+        shared.note(key._replace(arm=arm), case, run, "")
+        found.append(shared.find(key, case))
+    assert found[:5] == [None] * 5 and found[5].run == bad
+    shared.note(later := key._replace(round=2), case, bad, "")
+    assert not shared.find(later, case)
+    shared.note(later._replace(arm="new"), case, bad, "")
+    assert not shared.find(later, case) and not shared.find(key, case)
 
 
 def test_a_faster_wrong_method_has_no_time_and_is_not_kept(lab):

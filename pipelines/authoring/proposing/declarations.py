@@ -3,14 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from pipelines.authoring.proposing.changes import Change
+from pipelines.authoring.snapshots import TEST_MATERIAL
 
 MODIFIERS = r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|final|async|unsafe) +)*"
 DECLARATION = re.compile(
     rf"^(?P<indent>[ \t]*){MODIFIERS}(?:def|fn|fun|func(?: \([^)]*\))?|function\*?|class) +(?P<name>\w+)"
     rf"|^{MODIFIERS}(?:(?:const|let|var) +(?P<value>\w+)|(?P<assigned>\w+)(?::[^=]+)? = )"
 )
+CLASS = re.compile(rf"^[ \t]*{MODIFIERS}class ", re.M)
+MOST_SEARCHES, MOST_FILES = 8, 40
 COMMENT = re.compile(r"\s*(#|//|/\*|\*\s|\*/|\*?$)")
 
 
@@ -25,8 +29,8 @@ class Block:
     def code(self) -> str:
         return "\n".join(line for line in self.lines if not COMMENT.match(line))
 
-    def has_code_at(self, numbers: set[int]) -> bool:
-        return any(number in numbers and not COMMENT.match(line) for number, line in enumerate(self.lines, self.first))
+    def holds(self, other: "Block") -> bool:
+        return self.first < other.first < self.first + len(self.lines)
 
 
 def blocks(text: str) -> Iterator[Block]:
@@ -52,17 +56,23 @@ def mentions(text: str, names: set[str]) -> bool:
     return bool(words and re.search(rf"(?:(?<![a-z])|(?<=test))(?:{words})(?:tests?)?(?![a-z])", text, re.I))
 
 
+def edited_blocks(text: str, other: str) -> list[Block]:
+    """Those of the text that the other version lacks."""
+    known = {block.code for block in blocks(other)}
+    return [block for block in blocks(text) if block.code not in known]
+
+
 def changed_names(change: Change) -> tuple[set[str], set[str]]:
-    """Of the declarations that it edits; and of those that hold or use them, in the same files."""
-    own, near = set[str](), set[str]()
+    """Of the declarations that it edits; and of those that hold or use them."""
+    own = set[str]()
     for path in change.sources:
-        for side, numbers in zip(change.sides, change.lines(path), strict=True):
-            every = [block for block in blocks(side.text(path)) if not block.name.startswith("__")]
-            edited = [block for block in every if block.has_code_at(numbers)]
-            holders = [
-                one for one in edited if any(one.first < two.first < one.first + len(one.lines) for two in edited)
-            ]
-            names = {block.name for block in edited if block not in holders or "class " not in block.code[:200]}
-            own |= names
-            near |= {block.name for block in every if names & set(re.findall(r"\w+", block.code))}
-    return own, near - own
+        old, new = (side.text(path) for side in change.sides)
+        for edited in (edited_blocks(old, new), edited_blocks(new, old)):
+            named = [block for block in edited if not block.name.startswith("__")]
+            own |= {one.name for one in named if not (CLASS.search(one.code) and any(map(one.holds, named)))}
+    patterns = {f"*{Path(path).suffix}" for path in change.sources if Path(path).suffix}
+    others = (path for name in sorted(own)[:MOST_SEARCHES] for path in change.after.mentioning(name, *patterns))
+    paths = [*dict.fromkeys([*change.sources, *TEST_MATERIAL.match_files(others, negate=True)])][:MOST_FILES]
+    every = (block for path in paths for block in blocks(change.after.text(path)))
+    users = {block.name for block in every if not own.isdisjoint(re.findall(r"\w+", block.code))}
+    return own, {name for name in users - own if not name.startswith("__")}

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from pipelines.authoring.proposing.changes import Change
-from pipelines.authoring.proposing.declarations import Block, blocks, changed_names, mentions
+from pipelines.authoring.proposing.declarations import Block, blocks, changed_names, edited_blocks, mentions
 from pipelines.authoring.snapshots import TEST_MATERIAL
 from pipelines.authoring.toolchains import detect
 
@@ -37,11 +37,12 @@ class Suite:
         """The nearness of each test function or class at the top of a file."""
 
         def nearness(block: Block) -> int:
-            return EDITED if block.has_code_at(edited) else self.nearness_of_text(block.code) or self.is_beside(path)
+            return EDITED if block in edited else self.nearness_of_text(block.code) or self.is_beside(path)
 
         if path not in self._units:
-            edited = self.change.lines(path)[1] if path in self.change.tests else set()
-            outermost = (block for block in blocks(self.change.after.text(path)) if block.is_outermost)
+            text = self.change.after.text(path)
+            edited = edited_blocks(text, self.change.before.text(path)) if path in self.change.tests else []
+            outermost = (block for block in blocks(text) if block.is_outermost)
             self._units[path] = {block.name: nearness(block) for block in outermost if "test" in block.name.lower()}
         return self._units[path]
 

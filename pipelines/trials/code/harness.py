@@ -42,7 +42,7 @@ class CodeHarness(Harness):
             )
             == 1
         )
-        self.shared = SharedRuns()
+        self.shared = SharedRuns(list(self.calls))
         self._left_out: list[Path] | None = None
         self._settled: dict[object, Surroundings] = {}
         self._idle: dict[Path, WarmSandbox] = {}  # by workspace

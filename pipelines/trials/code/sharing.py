@@ -18,7 +18,7 @@ from pipelines.trials.harness import OpenTrial
 from scorers.layout import STDOUT_FILE
 from scorers.trial import Trial, TrialKey
 
-# A command that fails as a whole on a coin toss then sets two equal arms apart in 3% of experiments at most.
+# A command that fails as a whole on a coin toss then looks steady, and unlike in two equal arms, 3% of the time.
 AGREEING_RUNS = 3
 
 
@@ -50,7 +50,8 @@ class SharedTrial(Struct):
 
 
 class SharedRuns:
-    def __init__(self) -> None:
+    def __init__(self, arms: list[str]) -> None:
+        self._arms = arms
         self._observed: defaultdict[Hashable, list[Observed]] = defaultdict(list)
         self._lock = threading.Lock()
 
@@ -59,16 +60,15 @@ class SharedRuns:
             self._observed[key.arm, command_of(case)].append(Observed(key.round, run, output))
 
     def find(self, key: TrialKey, case: CodeCase) -> Observed | None:
-        """Each round has a run of its own."""
-        with self._lock:
-            known = list(self._observed[key.arm, command_of(case)])
-        if (
-            len(known) < AGREEING_RUNS
-            or not required_by(case)
-            or any(not one.run or one.run != known[0].run for one in known)
-        ):
-            return None
-        return next((one for one in known if one.round == key.round), None)
+        """Every arm must be steady, since one alone may be so by luck, and must have had a run in this round."""
+        of_round = {}
+        for arm in self._arms:
+            with self._lock:
+                known = list(self._observed[arm, command_of(case)])
+            if len(known) < AGREEING_RUNS or any(not one.run or one.run != known[0].run for one in known):
+                return None
+            of_round[arm] = next((one for one in known if one.round == key.round), None)
+        return of_round[key.arm] if required_by(case) and all(of_round.values()) else None
 
 
 def command_of(case: CodeCase) -> Hashable:
