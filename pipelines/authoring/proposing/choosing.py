@@ -13,6 +13,7 @@ from pipelines.authoring.proposing.recorded import Input, inputs_of, labelled
 from pipelines.authoring.proposing.surveying import Survey, survey
 from pipelines.authoring.starter import Project
 from pipelines.errors import InputError
+from pipelines.graders.frameworks.hooks.python.leverlab_hooks.calls import RUNS_LINE
 from scorers.wording import listed
 
 TIMED = {"repeat_seconds": 0.05}
@@ -62,6 +63,10 @@ class Chooser:
         if not fit:
             return None
         pair = max(fit, key=lambda one: merit(one, found[one]))
+        if not (is_timed or merit(pair, found[pair])[0]) and any(
+            tests.reach(test) == RUNS_LINE for test in tests.files
+        ):
+            return None  # the tests run a changed line, and no call that can be repeated does
         inputs = inputs_of(tests, pair, [] if "." in pair.new else written_examples(self.change, pair))[:MOST_CALLS]
         comparison = self.comparison(pair, [], is_timed)
         tell(f"Repeating the tests' calls of {pair.new} in each arm.")
