@@ -2,20 +2,26 @@
 
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pipelines.errors import InputError
 from pipelines.graders.surroundings import check_sandbox
 from pipelines.plan import CodeCase, Plan, Preflight
+from pipelines.store import TrialFolders
 from pipelines.system.supervisor import Supervisor
 from pipelines.trials.code.origins import Origin, origins
 from pipelines.trials.code.rehearsal import rehearse
+from pipelines.trials.code.sharing import SharedRuns, SharedTrial
 from pipelines.trials.code.surroundings import Surroundings, keys_of, lend, surroundings
-from pipelines.trials.code.trial import CodeTrial
+from pipelines.trials.code.trial import CodeTrial, given_by
 from pipelines.trials.code.warm import WarmSandbox
 from pipelines.trials.harness import Harness, OpenTrial
 from pipelines.workspaces.history import Checkout
 from pipelines.workspaces.in_place import copy_in_place
+from scorers.metrics import PASSED
+from scorers.trial import TrialKey
 
 
 class CodeHarness(Harness):
@@ -36,6 +42,7 @@ class CodeHarness(Harness):
             )
             == 1
         )
+        self.shared = SharedRuns(list(self.calls))
         self._left_out: list[Path] | None = None
         self._settled: dict[object, Surroundings] = {}
         self._idle: dict[Path, WarmSandbox] = {}  # by workspace
@@ -51,17 +58,29 @@ class CodeHarness(Harness):
             if call.fingerprint and call.fingerprint != call.hash_in_place():
                 raise InputError(f"the code of {name} changed since this experiment began. Undo that, or start afresh.")
         case = self.plan.code_cases[0]
-        unused = [metric.check for metric in case.checks]
+        runs_tests = any(one.runs_tests for one in self.plan.code_cases)
+        unused = [metric.check for metric in case.checks if not (runs_tests and metric == PASSED)]
         unused += ["run"] if case.run and all(call.function or call.argv for call in self.calls.values()) else []
         cautions = [f"task.{key} is set, but lever={self.plan.spec.lever.kind} does not run it." for key in unused]
         return cautions + check_sandbox(self.plan.cases)
 
     def check_cases(self) -> Preflight:
-        return rehearse(self)
+        return rehearse(self, self.plan.code_cases)
 
-    def provision(self, trial: OpenTrial, case: CodeCase | None = None) -> CodeTrial:
-        """`case` takes the place of the plan's."""
-        arm, case = trial.key.arm, case or self.cases[trial.key.case_id]
+    def provision(self, trial: OpenTrial) -> CodeTrial | SharedTrial:
+        case = self.cases[trial.key.case_id]
+        if self.plan.primary == PASSED.name and (observed := self.shared.find(trial.key, case)):
+            return SharedTrial(trial, case, observed, self.secrets())
+        return self.own_trial(trial, case)
+
+    @contextmanager
+    def spare_trial(self, arm: str, case: CodeCase) -> Iterator[CodeTrial]:
+        """One that is no part of the experiment."""
+        with ExitStack() as cleanup:
+            yield self.own_trial(OpenTrial(TrialKey(case.id, arm, 0), TrialFolders(self.root), cleanup), case)
+
+    def own_trial(self, trial: OpenTrial, case: CodeCase) -> CodeTrial:
+        arm = trial.key.arm
         call, origin = self.calls[arm], self.origins[arm]
         unreadable = (*self.unreadable, *self.left_out(origin))
         workspace = trial.cleanup.enter_context(self.slots.borrowed(case.recipe_from(origin.checkout))).workspace
@@ -72,7 +91,15 @@ class CodeHarness(Harness):
             settled = self._settled[key] = surroundings(origin, call, case, workspace, unreadable, self.plan.seed)
         sandbox = self.sandbox(settled, case)
         trial.cleanup.callback(self.release, sandbox)
-        return CodeTrial(trial, case, call, origin, sandbox, self.plan.spec.timeout, self.secrets, self.forks)
+        timeout, warm_up = self.plan.spec.timeout, self.warm_up(case) if case.repeat_seconds else None
+        return CodeTrial(
+            trial, case, call, origin, sandbox, timeout, self.secrets, self.forks, self.shared, warm_up=warm_up
+        )
+
+    def warm_up(self, case: CodeCase) -> CodeCase | None:
+        """The smallest other input, as the least likely to leave this one's answer in a cache."""
+        others = (other for other in self.cases.values() if given_by(other) != given_by(case))
+        return min(others, key=lambda other: (len(spelt := str(given_by(other))), spelt), default=None)
 
     def left_out(self, origin: Origin) -> list[Path]:
         """What the copy of code that runs in place lacks, as private. The copy is taken at the first call."""

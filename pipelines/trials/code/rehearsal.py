@@ -5,9 +5,9 @@ No arm leaves the sandbox for this. A failure is tried again with stand-ins for 
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -18,14 +18,14 @@ from msgspec.structs import replace
 from pipelines.errors import InputError
 from pipelines.graders.commands import why_it_cannot_run
 from pipelines.plan import CodeCase, Preflight
-from pipelines.store import TrialFolders
 from pipelines.system.environment import check_environment, user_environment
 from pipelines.system.supervisor import tail
 from pipelines.trials.code.denials import absent_files, copy_in, evident_mend, files_mend, other_folders
-from pipelines.trials.harness import OpenTrial
+from pipelines.trials.code.sharing import command_of
+from pipelines.trials.code.testing import required_by
 from pipelines.workspaces.in_place import is_private
 from scorers.layout import STDERR_FILE, STDOUT_FILE
-from scorers.trial import Status, TrialKey
+from scorers.trial import Status
 
 if TYPE_CHECKING:
     from pipelines.trials.code.harness import CodeHarness
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 CONFIRMATIONS = 8  # pairs of runs; a coin toss gives the same difference in all of them once in 65,536 times
+UNREAD = "No test's own result could be read, so exit status 0 is a pass, even if no test ran. Set task.test_report."
 STAND_IN = "stand-in-for-a-secret"
 INCIDENTAL = re.compile(r"/\S+|0x[0-9a-f]+|\d+")  # paths, addresses and counts, which differ from run to run
 
@@ -45,17 +46,39 @@ class Seen(Struct):
     broken: str | None = None  # why it cannot run at all
     mend: str | None = None  # where the failure itself shows one
     confined: bool = False
+    by_exit_status: bool = False
+    tests: tuple[str, ...] = ()  # all that it reports
+    tests_passed: int = 0
 
 
-def rehearse(harness: "CodeHarness") -> Preflight:
-    cases, absent = harness.plan.code_cases, cache(partial(absent_files, harness))
+def rehearse(harness: "CodeHarness", given: list[CodeCase]) -> Preflight:
+    cases, absent = one_for_each_run(given), cache(partial(absent_files, harness))
     first = [Rehearsal(harness, arm, cases[0], absent, is_first=True) for arm in harness.calls]
-    harness.in_parallel(Rehearsal.check, first)
+    seen = harness.in_parallel(Rehearsal.check, first)
     rest = [
         (arm, case) for case in cases for arm, call in harness.calls.items() if call.function or case is not cases[0]
     ]
-    harness.in_parallel(Rehearsal.check, [Rehearsal(harness, arm, case, absent) for arm, case in rest])
-    return Preflight()
+    seen += harness.in_parallel(Rehearsal.check, [Rehearsal(harness, arm, case, absent) for arm, case in rest])
+    check_test_ids(given, {test for one in seen for test in one.tests})
+    return Preflight(cautions=[UNREAD] if any(one.by_exit_status for one in seen) else [])
+
+
+def one_for_each_run(cases: list[CodeCase]) -> list[CodeCase]:
+    """Those that name tests of the same command are joined."""
+    joined: dict[Hashable, CodeCase] = {}
+    for case in cases:
+        key = command_of(case) if case.tests else case.id
+        first = joined.get(key)
+        joined[key] = replace(first, tests=(*required_by(first), *required_by(case))) if first else case
+    return list(joined.values())
+
+
+def check_test_ids(cases: list[CodeCase], reported: set[str]) -> None:
+    for case in cases:
+        if unknown := [name for name in required_by(case) if name not in reported]:
+            like = get_close_matches(unknown[0], reported, 1, 0)
+            mend = f"The nearest is {like[0]!r}." if like else "Check that task.test runs it, and set task.test_report."
+            raise InputError(f"case {case.id!r} names the test {unknown[0]!r}, which no arm reports. {mend}")
 
 
 @dataclass
@@ -66,9 +89,9 @@ class Rehearsal:
     absent: Callable[[str, str], list[Path]]
     is_first: bool = False  # to see that the arm can run at all; a function is only loaded
 
-    def check(self) -> None:
+    def check(self) -> Seen:
         if (seen := self.attempt(self.case)).works:
-            return
+            return seen
         output = self.harness.secrets().blank(seen.output)[-600:]
         mend = seen.mend or (seen.status != "timeout" and (self.missing_variables(seen) or self.missing_files(seen)))
         if mend:
@@ -78,25 +101,35 @@ class Rehearsal:
                 f"the arm {self.arm} cannot run: {self.harness.secrets().blank(seen.broken)}\n{output}".strip()
                 + "\nCheck its name, and give it what it needs with task.setup or task.python."
             )
+        if self.case.repeat_seconds and self.arm == self.harness.plan.arms[0].name:
+            # Else a candidate that is as wrong, but sooner, would count as better.
+            raise InputError(
+                f"the baseline does not give the expected answer in case {self.case.id!r}, and only right answers "
+                f"are timed. Mend the case, or remove it.\n{output}".strip()
+            )
+        return seen
 
     def attempt(self, case: CodeCase, copied: Sequence[Path] = ()) -> Seen:
-        with ExitStack() as cleanup:
-            key = TrialKey(case.id, self.arm, 0)
-            trial = self.harness.provision(OpenTrial(key, TrialFolders(self.harness.root), cleanup), case)
+        with self.harness.spare_trial(self.arm, case) as trial:
             trial.notes_writes = trial.sandbox.confines
             copy_in(trial, copied)
             confined, only_loads = trial.sandbox.confines, self.is_first and bool(trial.call.function)
             if trial.call.argv and not trial.program():
                 broken = f"{trial.call.argv[0]} is not on PATH, or not executable"
                 return Seen("crashed", False, "", broken=broken, confined=confined)
-            ran = trial.call_function(None, {}) if only_loads else trial.run()
+            ran = trial.call_function(None) if only_loads else trial.run()
             works = not ran.detail if only_loads else ran.scores()["outcome"] in ("pass", None)
             seen = Seen(ran.status, works, repr([ran.answer, INCIDENTAL.sub("", ran.detail or "")]), confined=confined)
+            if tested := ran.tested:
+                seen.by_exit_status, seen.tests_passed = works and not tested.run, tested.marks.count or 0
+                seen.tests = tuple(test.id for test in tested.run.tests) if tested.run else ()
             if not works:
                 logs = [tail(trial.sandbox.files / name, 20_000) for name in (STDOUT_FILE, STDERR_FILE)]
                 answer = [f"It answered {ran.answer!r}"] if trial.call.function and ran.status == "completed" else []
                 seen.output = "\n".join(filter(None, [*logs, *answer]))
                 seen.broken = ran.detail if only_loads else why_it_cannot_run(ran.finished, logs[1])
+                if ran.tested:
+                    seen.broken = None if ran.tested.has_begun else why_it_cannot_run(ran.finished, seen.output)
                 seen.mend = evident_mend(trial, ran.finished, seen.output) if confined else None
             return seen
 
@@ -124,7 +157,8 @@ class Rehearsal:
             return self.attempt(replace(case, readable=(*case.readable, *map(str, shown))))
 
         def helps(seen: Seen) -> bool:
-            return seen.works or (seen.status == "completed" and usual.status != "completed")
+            gets_further = seen.status == "completed" and usual.status != "completed"
+            return seen.works or gets_further or seen.tests_passed > usual.tests_passed
 
         needed = self.cause([*paths, *private] if is_sealed else paths, attempt, helps)
         return None if needed is None else files_mend(origin, needed)
