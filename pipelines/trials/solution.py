@@ -1,6 +1,5 @@
 """Scores a case's solution as any submission is scored. It must pass, and it shows which files are source."""
 
-from collections.abc import Set
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -31,7 +30,8 @@ class Unsolved(Exception):
 class Solution:
     checks: Checks
     slot: Slot
-    have_passed: Set[str] = frozenset()  # with a true commit; a run of no other tests need not be repeated
+    # Tests, with this or another true commit. It grows, and a run of no other tests need not be repeated.
+    have_passed: set[str] = field(default_factory=set)
     only: tuple[Metric, ...] = (BUILD, PASSED)  # the checks of its first run
     tried: list[Checked] = field(default_factory=list)
 
@@ -63,7 +63,9 @@ class Solution:
                 f"task.solution does not pass the tests. {self.mend(proof, first, changed)}", self.output(first)
             )
         passing = with_outcome(first.runs[PASSED], "passed")
-        if not passes(again := first if passing and passing <= self.have_passed else self.score(proof)):
+        is_repeat = passing and passing <= self.have_passed
+        self.have_passed |= passing
+        if not passes(again := first if is_repeat else self.score(proof)):
             raise Unsolved(
                 "the tests are flaky: task.solution both passed and failed them. Mend them.", self.output(again)
             )

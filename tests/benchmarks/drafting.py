@@ -15,15 +15,14 @@ from tests.lab import ROOT, git
 WORK = ("`mine --limit 10`", "to the first trial", "the whole run")
 
 
+def program(source):
+    start = f"import sys; sys.path[0:0] = [{str(source)!r}]; import pipelines.cli as cli; sys.exit(cli.main())"
+    return sys.executable, "-P", "-c", start
+
+
 def timed(source, repository, watch, folder):
     git(folder, "clone", "-q", repository, "clone")
-    clone, starts = folder / "clone", folder / "starts"
-    leverlab = (
-        sys.executable,
-        "-P",
-        "-c",
-        f"import sys; sys.path[0:0] = [{str(source)!r}]; import pipelines.cli as cli; sys.exit(cli.main())",
-    )
+    clone, starts, leverlab = folder / "clone", folder / "starts", program(source)
     mining = watch.once(clone, *leverlab, "mine", "--limit", 10)
     print(mining.out, file=sys.stderr)
     script = f"date +%s.%N >> {shlex.quote(str(starts))}; echo done > note.txt"
@@ -39,6 +38,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         watch = Stopwatch(home)
         del watch.env["XDG_CACHE_HOME"]
+        for source in (ROOT, old):  # so that neither pays for making Prefect's database
+            watch.once(tempfile.mkdtemp(dir=home), *program(source), "run", "k=1")
         for repository in repositories:
             sides = (timed(source, repository, watch, Path(tempfile.mkdtemp(dir=home))) for source in (ROOT, old))
             for work, now, then in zip(WORK, *sides, strict=True):

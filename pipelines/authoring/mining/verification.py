@@ -138,7 +138,7 @@ class Verifier:
         commands = shown.commands | {"build": case.build and shown.commands["build"]}
         checks, tried = self.checks(case), Tried(commands, shown.on_base)
         prover = Prover(checks, self.slot, self.secrets, self.lessons.idle_skips, tried)
-        prover.solution = solution = Solution(checks, self.slot, frozenset(self.lessons.passed), ORDER)
+        prover.solution = solution = Solution(checks, self.slot, self.lessons.passed, ORDER)
         try:
             proved = prover.prove()
         except InputError as refusal:
@@ -147,7 +147,6 @@ class Verifier:
             self.solved = [checked.runs[PASSED] for checked in solution.tried if checked.runs]
         if proved.outcomes != {False}:
             raise PassedOver(UNSTEADY)
-        self.lessons.passed |= with_outcome(self.solved[-1], "passed")
         unfit = {metric for metric, run in solution.tried[0].runs.items() if not run.ok}
         case = replace(case, lint=None) if LINT in unfit else case
         return self.prove(replace(case, build=None), shown) if BUILD in unfit else (case, proved)
