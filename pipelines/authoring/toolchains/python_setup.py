@@ -83,7 +83,8 @@ def with_uv(files: Snapshot, pyproject: Json, members: Sequence[Json], tools: li
     ]
     return [
         *fetch,
-        f"{uv} sync -q {COMPILED} --inexact {shlex.join(arguments)}".strip(),  # an exact one would remove the tools each time
+        # An exact one would remove the tools each time.
+        f"{uv} sync -q {COMPILED} --inexact {shlex.join(arguments)}".strip(),
         *as_editable(pip, copied_siblings([settings["sources"]])),
         *[f"{pip} {shlex.join(tools)}"] * bool(tools),
     ]
