@@ -3,8 +3,10 @@
 import contextlib
 import io
 import socket
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
@@ -132,10 +134,10 @@ class DaskRunner(Runner):
         return trial
 
     def awaited(self, future: Any) -> Any:
-        had_workers_at = time.monotonic()
+        fetched, had_workers_at = fetching(future), time.monotonic()
         while not self.harness.supervisor.stopping.is_set() or future.done():
-            with contextlib.suppress(TimeoutError):
-                return future.result(timeout=0.5)
+            if wait([fetched], timeout=0.5).done:
+                return fetched.result()
             if self.client.nthreads():
                 had_workers_at = time.monotonic()
             elif time.monotonic() - had_workers_at > NO_WORKER_SECONDS:
@@ -146,3 +148,17 @@ class DaskRunner(Runner):
 
     def close(self) -> None:
         self.open.close()
+
+
+def fetching(future: Any) -> Future[Any]:
+    """With no timeout: one that ends a fetch cancels the request that the client shares, and so every later result."""
+    fetched: Future[Any] = Future()
+
+    def fetch() -> None:
+        try:
+            fetched.set_result(future.result())
+        except Exception as error:
+            fetched.set_exception(error)
+
+    threading.Thread(target=fetch, daemon=True).start()
+    return fetched

@@ -1,13 +1,17 @@
 """A real scheduler and two worker processes, each with a home and a temporary folder of its own."""
 
+import asyncio
 import json
 import os
 import subprocess
 import sys
 from collections import Counter
+from threading import Event
+from types import SimpleNamespace
 
 import pytest
 
+from pipelines.runners.dask import DaskRunner
 from tests.graders.model import grader, says
 from tests.lab import FIX, HAS_SKILL, ROOT, eventually, processes_with, write
 
@@ -94,3 +98,16 @@ def test_commands_grade_on_the_workers_and_rubrics_here(lab, cluster):
     run = lab.start("run", "runner=dask", f"runner.address={cluster[0]}")
     assert run.communicate() and run.returncode == 0
     assert {(trial.arm, trial.score) for trial in lab.trials()} == {("baseline", 0.5), ("careful", 1)}
+
+
+def test_a_result_that_is_slow_to_fetch_is_not_lost_nor_are_later_ones():
+    from distributed import Client
+
+    class SlowScheduler(Client):
+        async def _gather_remote(self, *arguments):
+            await asyncio.sleep(0.7)
+            return await super()._gather_remote(*arguments)
+
+    with SlowScheduler(processes=False, n_workers=1, dashboard_address=None, set_as_default=False) as client:
+        runner = SimpleNamespace(client=client, harness=SimpleNamespace(supervisor=SimpleNamespace(stopping=Event())))
+        assert [DaskRunner.awaited(runner, client.submit(abs, -number)) for number in (1, 2)] == [1, 2]

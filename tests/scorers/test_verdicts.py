@@ -138,8 +138,8 @@ def test_repeats_of_deterministic_code_add_no_certainty_about_other_cases():
     often = analysis(50)
     effect = often.comparisons[0].metrics["passed"]
     assert effect.ci == analysis(1).comparisons[0].metrics["passed"].ci and effect.ci[0] < 0
-    assert "the evidence is the number of cases (3)" in often.cautions[0]
-    assert "fewer than 10" in often.cautions[1]
+    assert "the evidence is the number of cases (3)" in often.cautions[1]
+    assert "fewer than 10" in often.cautions[0]
 
 
 @pytest.mark.parametrize(("broken", "expected"), [(2, ("inconclusive", "REVIEW")), (6, ("worse", "REVERT"))])

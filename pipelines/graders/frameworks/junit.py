@@ -33,9 +33,10 @@ def read(tree: Tree, pattern: str, started_ns: int, start: str = ".") -> TestRun
     fixed = list(takewhile(lambda part: not re.search(r"[*?[]", part), parts[:-1]))
     top = Path(os.path.normpath(tree.root.joinpath(start, *fixed)))
     wanted = GitIgnoreSpec.from_lines(["/" + "/".join(parts[len(fixed) :])])
+    is_inside = top.is_relative_to(tree.root) and os.path.realpath(top) == str(top)
     found = (
         Path(folder, name)
-        for folder, names in (files_under(top) if os.path.realpath(top) == str(top) else [])
+        for folder, names in (files_under(top) if is_inside else [])
         for name in names
         if wanted.match_file(f"{folder}/{name}"[len(str(top)) + 1 :])
     )
