@@ -68,6 +68,23 @@ def test_a_methods_calls_are_labelled_only_where_a_test_vouches(offline_lab):
 
 
 @pytest.mark.slow
+def test_old_tests_that_a_new_one_drags_down_are_one_case(offline_lab):
+    code = SHOP.replace("        return RATE", "        assert less < 9\n        return RATE")
+    new = """class Aborts(unittest.TestCase):
+    def test_too_much(self):
+        shop.RATE = 5
+        self.assertRaises(AssertionError, shop.Basket([]).total, 9)
+        shop.RATE = 1
+"""
+    old = "import unittest, shop\nclass Rates(unittest.TestCase):\n"
+    old += "".join(f"    def test_{n}(self): assert shop.RATE == 1\n" for n in range(8))
+    commit(offline_lab.folder, {"test_basket.py": old})
+    spec, _ = proposed(offline_lab, {"shop.py": code, "test_basket.py": old + new})
+    failing = [case.tests for case in spec.task.cases if "fails" in case.why]
+    assert len(failing) == 2 and sum(map(len, failing)) >= 9
+
+
+@pytest.mark.slow
 def test_what_answers_cannot_show_falls_to_the_tests_that_run_the_change(lab):
     code = SHOP.replace("        return RATE", "        assert less < 9\n        return RATE")
     new = "    def test_too_much(self):\n        self.assertRaises(AssertionError, shop.Basket([]).total, 9)\n"

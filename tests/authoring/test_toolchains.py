@@ -102,6 +102,13 @@ def test_uv_leaves_out_the_default_groups_that_are_for_other_jobs(found, install
     assert "--frozen --no-group docs --no-group typing && " in setup
 
 
+def test_a_sample_projects_tests_are_not_run_with_the_projects(found):
+    project = '[project]\nname = "a"\n'
+    paths = ["examples/blog/tests/test_b.py", "tests/test_a.py"]
+    files = {"pyproject.toml": project, "examples/blog/pyproject.toml": project} | dict.fromkeys(paths, "")
+    assert found(files).narrowed(paths).endswith("pytest -q tests/test_a.py")
+
+
 def test_poetry_installs_its_own_project_and_no_copy_of_a_sibling(found, installed):
     installed()
     settings = '[tool.poetry]\npackage-mode = false\ndependencies.lib = {path = "../lib"}\ngroup.test.optional = true\n'

@@ -75,15 +75,25 @@ def unreached(survey: Survey, arm: int) -> list[Group]:
     return [Group(name, tests, why, (arm + 1, 0), any(map(survey.came_with_change, tests)))]
 
 
+def dragged_down(survey: Survey) -> list[Group]:
+    """Old tests that fail in the baseline beside the new ones, as when one of those leaves a mess behind it."""
+    failing = filter(survey.sides[0].failed, survey.lost_by(0) if survey.suite.change.tests else ())
+    tests = [test for test in failing if not survey.is_added(test)]
+    if len({function_of(test, survey.files[test]) for test in tests}) < 2:
+        return []
+    why = f"{counted(len(tests), 'old test')} that the baseline fails with the change's test files, as one case"
+    return [Group(tests[0], tests, why, (1, 0), is_new=True)]
+
+
 def groups(survey: Survey) -> list[Group]:
     before, after = survey.sides
-    alike = defaultdict(list)
+    alike, found = defaultdict(list), [*unreached(survey, 1), *unreached(survey, 0), *dragged_down(survey)]
+    placed = {test for group in found for test in group.tests}
     for test, file in survey.files.items():
         outcomes = before.outcomes.get(test), after.outcomes.get(test)
-        if "passed" in outcomes and {*outcomes} <= {"passed", "failed"}:
+        if test not in placed and "passed" in outcomes and {*outcomes} <= {"passed", "failed"}:
             loser = 2 if after.failed(test) else 1 if before.failed(test) else 0
             alike[function_of(test, file), loser].append(test)
-    found = [*unreached(survey, 1), *unreached(survey, 0)]
     for (name, loser), tests in alike.items():
         level, why = max(nearness(survey, test) for test in tests)
         seconds = sum(one.seconds for test in tests for one in survey.watched(test)) / 2

@@ -130,12 +130,15 @@ class Survey:
         reaching = (test for test in self.files if self.reach(test) and any(side.passed(test) for side in self.sides))
         return bool(self.telling) or (any(reaching) if self.is_traced else self.works)
 
-    def came_with_change(self, test: str) -> bool:
-        """One that only the candidate passes is taken to have: its data may lie anywhere among the changed tests."""
+    def is_added(self, test: str) -> bool:
         change, file = self.suite.change, self.files.get(test)
         name = test.rpartition("::")[2].partition("[")[0].rpartition(" > ")[2].partition("/")[0]
-        is_new = file in change.tests and [name in side.text(file or "") for side in change.sides] == [False, True]
-        return is_new or bool(change.tests and self.sides[1].passed(test) and test in self.telling)
+        return file in change.tests and [name in side.text(file or "") for side in change.sides] == [False, True]
+
+    def came_with_change(self, test: str) -> bool:
+        """One that only the candidate passes is taken to have: its data may lie anywhere among the changed tests."""
+        is_mended = self.sides[1].passed(test) and test in self.telling
+        return self.is_added(test) or bool(self.suite.change.tests and is_mended)
 
 
 def write_tests(change: Change, folder: Path) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pipelines.agents.events import Json
 from pipelines.authoring.snapshots import TEST_MATERIAL, Snapshot
 from pipelines.authoring.toolchains.base import Step, Toolchain, on_files, together
-from pipelines.authoring.toolchains.layout import folders_with, is_aside, members, owner, owners, read_toml, way
+from pipelines.authoring.toolchains.layout import folders_with, inside, is_aside, members, owner, owners, read_toml, way
 from pipelines.authoring.toolchains.python_setup import setup
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
@@ -78,7 +78,14 @@ def read(files: Snapshot, touched: Sequence[str]) -> Toolchain:
         found = replace(found, dir=".").with_steps(lint=package(".").steps.get("lint", ()))
     else:
         found = package(".")
-    return found.with_steps(setup=[Step(".", install)] if install else [])
+    # A sample project's tests need its own installation, and its conftest.py would end the whole run without that.
+    samples = [folder for folder in nested if is_aside(folder) and not holds(files, folder)]
+    return replace(
+        found.with_steps(setup=[Step(".", install)] if install else []),
+        narrowing=lambda paths: found.narrowing(
+            [path for path in paths if not any(inside(one, [path]) for one in samples)]
+        ),
+    )
 
 
 def unittest_start(files: Snapshot, tests: list[str]) -> str | None:
