@@ -5,7 +5,9 @@ import tarfile
 import tempfile
 import threading
 import time
-from contextlib import ExitStack, suppress
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,8 @@ from scorers.trial import Trial, TrialKey
 WATCH_SECONDS = 0.5
 
 harnesses: dict[str, Harness] = {}  # by caller
-harnesses_lock = threading.Lock()
+running: Counter[str] = Counter()  # trials, by caller
+harnesses_lock = threading.Condition()
 
 
 class Ticket(Struct, frozen=True):
@@ -95,12 +98,27 @@ def is_connected(caller: str, dask_scheduler: Any) -> bool:
 
 def close_with_caller(ticket: Ticket, client: Any, cleanup: ExitStack) -> None:
     """However the caller ends, by `kill -9` too, its agents here end with it."""
-    with cleanup, suppress(Exception):  # a scheduler that is gone counts as a caller that is
+    with suppress(Exception):  # a scheduler that is gone counts as a caller that is
         while client.run_on_scheduler(is_connected, ticket.caller):
             time.sleep(WATCH_SECONDS)
         Variable(ticket.caller, client).delete()
-    with harnesses_lock:
+    with cleanup, harnesses_lock:
+        harnesses[ticket.caller].supervisor.stop()
+        harnesses_lock.wait_for(lambda: not running[ticket.caller])  # they clear up in the same folders
         del harnesses[ticket.caller]
+
+
+@contextmanager
+def kept_open(ticket: Ticket) -> Iterator[Harness]:
+    with harnesses_lock:
+        harness = harness_for(ticket)
+        running[ticket.caller] += 1
+    try:
+        yield harness
+    finally:
+        with harnesses_lock:
+            running[ticket.caller] -= 1
+            harnesses_lock.notify_all()
 
 
 def check_tools(ticket: Ticket) -> list[str]:
@@ -116,7 +134,12 @@ def reaches(address: Address) -> bool:
 
 
 def run_trial(name: str, errand: Errand) -> Returned:
-    harness, key, files = harness_for(errand.ticket), errand.key, io.BytesIO()
+    with kept_open(errand.ticket) as harness:
+        return attempted(harness, errand)
+
+
+def attempted(harness: Harness, errand: Errand) -> Returned:
+    key, files = errand.key, io.BytesIO()
     harness.plan.preflight.proofs[key.case_id] = errand.proof
     folders = TrialFolders(Path(tempfile.mkdtemp(dir=harness.root)))
     try:
