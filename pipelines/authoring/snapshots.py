@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from pipelines.graders.protection.names import TESTS
 from pipelines.system.git import GitError, git, git_bytes, split_paths
+from pipelines.system.paths import inside
 from pipelines.workspaces.diff import TOOL_OUTPUT
 from pipelines.workspaces.tree import make_way
 
@@ -109,17 +110,14 @@ class Subfolder(Snapshot):
         self.prefix = "" if folder == "." else f"{folder}/"
         self.depth = self.prefix.count("/")
 
-    def own(self, paths: Iterable[str]) -> list[str]:
-        return [path.removeprefix(self.prefix) for path in paths if path.startswith(self.prefix)]
-
     def full_path(self, path: str) -> str:
         return self.prefix + path
 
     def listing(self) -> Iterable[str]:
-        return self.own(self.whole.paths)
+        return inside(self.folder, self.whole.paths)
 
     def content(self, path: str) -> bytes:
         return self.whole.content(self.full_path(path))
 
     def mentioning(self, word: str, *patterns: str) -> list[str]:
-        return self.own(self.whole.mentioning(word, *patterns))
+        return inside(self.folder, self.whole.mentioning(word, *patterns))

@@ -26,3 +26,9 @@ def behaviour(node: ast.AST) -> str:
         elif isinstance(part, ast.arg):
             part.annotation = None
     return ast.dump(bare)
+
+
+def behave_alike(old: str, new: str) -> bool:
+    """Two versions of a Python file. One that cannot be parsed is like no other."""
+    before, after = parse(old), parse(new)
+    return bool(before and after and behaviour(before) == behaviour(after))

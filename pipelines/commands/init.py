@@ -2,7 +2,6 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Sequence
 from pathlib import Path
 from shlex import quote
 
@@ -15,11 +14,11 @@ from pipelines.authoring.writing import create, render, run_command, shown, star
 from pipelines.errors import Exit, InputError
 from pipelines.spec import SPEC_FILE
 from pipelines.spec.overrides import top_key
+from scorers.wording import listed
 
 STARTER_NOTE = (
     "The starter case has no hidden test, so its pass rate shows only breakage: `leverlab mine` finds real ones."
 )
-MOST_LISTED = 5
 
 
 def main(arguments: Namespace) -> int:
@@ -55,11 +54,6 @@ def main(arguments: Namespace) -> int:
     place = "" if project.root == Path.cwd() else f" {quote(shown(project.root))}"
     say(f"Next: leverlab mine{place}" if toolchain.test else f"Next: {run_command(spec)}")
     return Exit.RAN
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - MOST_LISTED
-    return ", ".join(names[:MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def benchmark_note(project: Project) -> str:

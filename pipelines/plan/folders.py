@@ -1,14 +1,13 @@
 """Finds the folder that `task.dir` names, and keeps a case's other paths right beside it."""
 
 import os
-import posixpath
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from pipelines.errors import InputError
 from pipelines.system import git
 from pipelines.system.files import files_under
-from pipelines.system.paths import from_root
+from pipelines.system.paths import from_root, joined
 from pipelines.workspaces.history import SUBMODULE_MODE
 
 FOLDER_MODE, LINK_MODE = "040000", "120000"
@@ -40,7 +39,7 @@ def real_folder(folder: str, key: str, repository: Path, commit: str, files: Pat
 
     reached, waiting, links = ".", list(PurePosixPath(folder).parts), 0
     while waiting:
-        path = posixpath.normpath(posixpath.join(reached, waiting.pop(0)))
+        path = joined(reached, waiting.pop(0))
         if path == ".." or path.startswith("/"):
             raise refusal(f"leads out of the workspace by a link. {MEND}")
         mode, target = (FOLDER_MODE, "") if path == "." else entry(path)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 
@@ -9,6 +10,16 @@ def upwards(*folders: str) -> list[str]:
     """Each folder, then those above it as far as `.`, with none twice."""
     paths = map(PurePosixPath, folders)
     return list(dict.fromkeys(str(one) for path in paths for one in (path, *path.parents)))
+
+
+def joined(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path))
+
+
+def inside(folder: str, paths: Iterable[str]) -> list[str]:
+    """Those that lie in the folder, as seen from it."""
+    prefix = "" if folder == "." else f"{folder}/"
+    return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
 
 def literally(path: str) -> str:

@@ -11,8 +11,9 @@ from pathspec import GitIgnoreSpec
 
 from pipelines.authoring.mining.reading import Text
 from pipelines.authoring.snapshots import OURS, TEST_MATERIAL, Committed
-from pipelines.authoring.syntax import behaviour, parse
+from pipelines.authoring.syntax import behave_alike
 from pipelines.system.git import git, git_bytes, split_paths
+from pipelines.workspaces.history import SUBMODULE_MODE
 from pipelines.workspaces.tree import clear
 
 CHANGELOGS = GitIgnoreSpec.from_lines(
@@ -41,7 +42,7 @@ NOT_SOURCE = GitIgnoreSpec.from_lines(
 MAX_FILES, MAX_SOURCE_LINES = 30, 500
 REVERT = re.compile(r"revert\b", re.I)
 HUNK = re.compile(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", re.M)
-SUBMODULE, ABSENT = "160000", "000000"
+ABSENT = "000000"  # as a mode
 
 
 class PassedOver(Exception):
@@ -138,7 +139,7 @@ class Commit:
 
     def text(self, side: Committed, path: str, mode: str) -> Text:
         if (side, path) not in self.texts:
-            self.texts[side, path] = Text(path, b"" if mode in (ABSENT, SUBMODULE) else side.content(path))
+            self.texts[side, path] = Text(path, b"" if mode in (ABSENT, SUBMODULE_MODE) else side.content(path))
         return self.texts[side, path]
 
     @property
@@ -147,10 +148,7 @@ class Commit:
         return len(self.paths) > MAX_FILES or sum(len(e.added) + len(e.removed) for e in edits) > MAX_SOURCE_LINES
 
     def is_cosmetic(self, path: str) -> bool:
-        if not path.endswith(".py"):
-            return False
-        old, new = parse(self.old(path).whole), parse(self.new(path).whole)
-        return bool(old and new and behaviour(old) == behaviour(new))
+        return path.endswith(".py") and behave_alike(self.old(path).whole, self.new(path).whole)
 
     def apply(self, workspace: Path) -> None:
         for path in self.paths:
@@ -169,7 +167,7 @@ class Commit:
             raise PassedOver("is a revert, whose answer stands in the history")
         if self.is_too_large:
             raise PassedOver(f"changes over {MAX_FILES} files or {MAX_SOURCE_LINES} source lines")
-        if any(SUBMODULE in self.modes[path] for path in self.paths):
+        if any(SUBMODULE_MODE in self.modes[path] for path in self.paths):
             raise PassedOver("moves a submodule")
         if all(map(self.is_cosmetic, self.sources)) or all(map(self.is_cosmetic, self.tests)):
             raise PassedOver("changes only comments, types or layout in its source or its tests")

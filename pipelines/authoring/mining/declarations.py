@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from pipelines.authoring.mining.reading import DECORATOR, Text
+from pipelines.authoring.toolchains import node
 
 MODIFIERS = (
     r"(?:(?:pub(?:\([^)]*\))?|export|default|declare|public|protected|private|internal|static|abstract|final|async"
@@ -29,7 +30,6 @@ LAMBDA = re.compile(r"\s*(?:async\s*)?(?:function\b[^(]*)?(?=\()")
 STATEMENT = re.compile(
     r"(?:if|else|elif|for|while|switch|try|with|return|import|from|package|use|using|require|raise|throw|pass)\b"
 )
-SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 LIST = re.compile(r"(module\.exports =|export( default)?) \{")
 CONSTRUCTORS = ("__init__", "constructor", "initialize")
 
@@ -65,7 +65,7 @@ def declarations(text: Text) -> list[Declaration]:
             found.append(one)
             if TYPE.match(code):
                 owners[number] = one.name
-    return exported(text, found) if text.suffix in SCRIPTS else found
+    return exported(text, found) if text.suffix in node.SUFFIXES else found
 
 
 def exported(text: Text, found: list[Declaration]) -> list[Declaration]:

@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from pipelines.authoring.snapshots import OURS, TEST_MATERIAL, Committed, Snapshot, Working
 from pipelines.authoring.starter import Project
-from pipelines.authoring.syntax import behaviour, parse
+from pipelines.authoring.syntax import behave_alike
 from pipelines.authoring.writing import Document
 from pipelines.errors import InputError
 from pipelines.levers.code import WORKTREE
@@ -54,8 +54,7 @@ class Change:
         """The files that may alter what the project does."""
 
         def is_cosmetic(path: str) -> bool:
-            old, new = (parse(side.text(path)) if path.endswith(".py") else None for side in self.sides)
-            return bool(old and new and behaviour(old) == behaviour(new))
+            return path.endswith(".py") and behave_alike(self.before.text(path), self.after.text(path))
 
         return [
             path for path in (TEST_MATERIAL + NOT_CODE).match_files(self.paths, negate=True) if not is_cosmetic(path)

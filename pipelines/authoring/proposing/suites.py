@@ -82,9 +82,8 @@ class Suite:
     def adapted(self, command: str | None) -> str | None:
         if not command:
             return None
-        if (runner := PYTHON_RUNNER.search(command)) and runner[
-            1
-        ] == "pytest":  # one failure must not keep the other tests from running
+        if (runner := PYTHON_RUNNER.search(command)) and runner[1] == "pytest":
+            # One failure must not keep the other tests from running.
             command += " --continue-on-collection-errors --maxfail=0"
         # A trial's PATH starts with the nearest virtual environment, be it the setup's or the user's.
         command = re.sub(r"^(\.\./)*\.venv/bin/python ", "python3 ", command)

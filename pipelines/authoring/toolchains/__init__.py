@@ -14,7 +14,8 @@ from pathspec import GitIgnoreSpec
 from pipelines.authoring.snapshots import TEST_MATERIAL, Snapshot, Subfolder
 from pipelines.authoring.toolchains import compiled, node, python
 from pipelines.authoring.toolchains.base import COMMAND_KEYS, Toolchain, together
-from pipelines.authoring.toolchains.layout import SAMPLES, folders_with, inside, is_aside
+from pipelines.authoring.toolchains.layout import SAMPLES, folders_with, is_aside
+from pipelines.system.paths import inside
 
 __all__ = ["COMMAND_KEYS", "Toolchain", "detect"]
 

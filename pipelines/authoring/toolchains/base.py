@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from pipelines.authoring.toolchains.layout import inside, joined, way
+from pipelines.authoring.toolchains.layout import way
+from pipelines.system.paths import inside, joined
 
 COMMAND_KEYS = ("setup", "test", "lint", "build")
 

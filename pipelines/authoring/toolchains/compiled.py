@@ -8,7 +8,8 @@ from pathlib import PurePosixPath
 
 from pipelines.authoring.snapshots import Snapshot
 from pipelines.authoring.toolchains.base import Step, Toolchain, together
-from pipelines.authoring.toolchains.layout import folders_with, is_aside, joined, members, owner, owners, read_toml
+from pipelines.authoring.toolchains.layout import folders_with, is_aside, members, owner, owners, read_toml
+from pipelines.system.paths import joined
 
 
 def go(files: Snapshot, tests: Sequence[str]) -> Toolchain:

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 from pipelines.agents.events import Json
 from pipelines.authoring.snapshots import Snapshot
 from pipelines.errors import InputError
-from pipelines.system.paths import upwards
+from pipelines.system.paths import joined, upwards
 
 # What tests read. A manifest or a test file in there is none of the repository's own.
 SAMPLES = ("fixtures/", "__fixtures__/", "testdata/", "node_modules/", "*{{*/")
@@ -23,20 +23,10 @@ ASIDE = GitIgnoreSpec.from_lines(
 )
 
 
-def joined(folder: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, path))
-
-
 def way(start: str, target: str) -> str:
     """In a form that no program takes for an option, nor `cd` looks up in CDPATH."""
     path = posixpath.relpath(f"/{target}", f"/{start}")
     return path if path.partition("/")[0] in (".", "..") else f"./{path}"
-
-
-def inside(folder: str, paths: Iterable[str]) -> list[str]:
-    """Those that lie in the folder, as seen from it."""
-    prefix = "" if folder == "." else f"{folder}/"
-    return [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
 
 
 def folders_with(paths: Iterable[str], *names: str) -> list[str]:

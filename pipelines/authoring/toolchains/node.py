@@ -8,9 +8,11 @@ from collections.abc import Iterable, Sequence
 from pipelines.agents.events import Json
 from pipelines.authoring.snapshots import Snapshot
 from pipelines.authoring.toolchains.base import Step, Toolchain, on_files, together
-from pipelines.authoring.toolchains.layout import joined, members, owners, unreadable
+from pipelines.authoring.toolchains.layout import members, owners, unreadable
 from pipelines.authoring.toolchains.node_managers import LOCK_FILES, manager_of
+from pipelines.graders.dependencies import DEPENDENCY_KEYS
 from pipelines.sandboxes.packages import PNPM_WORKSPACE, npm_members
+from pipelines.system.paths import joined
 
 RUNNERS = {
     r"\bnode\b[^&|]* --test\b": "node --test",
@@ -24,7 +26,6 @@ TEST_FILES = (
     *("!*.d.ts", "!*.test-d.ts", "!**/fixtures/**", "!**/support/**", "!**/helpers/**"),
 )
 BUILDS = ("build", "compile", "prepare")
-DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 
 
 def read_manifest(files: Snapshot, path: str) -> Json:
@@ -46,7 +47,7 @@ def holds(files: Snapshot, folder: str) -> bool:
 class Package:
     def __init__(self, manifest: Json) -> None:
         self.name = manifest["name"].text
-        self.needs = [name for kind in DEPENDENCIES for name in manifest[kind].fields]
+        self.needs = [name for kind in DEPENDENCY_KEYS for name in manifest[kind].fields]
         scripts = {name: script.text for name, script in manifest["scripts"].items()}
         self.scripts = {name: text for name, text in scripts.items() if text and "no test specified" not in text}
 

@@ -8,8 +8,9 @@ from dataclasses import replace
 from pipelines.agents.events import Json
 from pipelines.authoring.snapshots import TEST_MATERIAL, Snapshot
 from pipelines.authoring.toolchains.base import Step, Toolchain, on_files, together
-from pipelines.authoring.toolchains.layout import folders_with, inside, is_aside, members, owner, owners, read_toml, way
+from pipelines.authoring.toolchains.layout import folders_with, is_aside, members, owner, owners, read_toml, way
 from pipelines.authoring.toolchains.python_setup import setup
+from pipelines.system.paths import inside
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 TEST_FILES = ("test_*.py", "*_test.py", "tests.py", "test.py")

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from pipelines.agents.events import Json
 from pipelines.sandboxes.packages import PNPM_WORKSPACE, npm_members
-from pipelines.system.paths import upwards
+from pipelines.system.paths import joined, upwards
 
 TASK_RUNNERS = ("turbo", "lerna")
 MANAGERS = ("npm", "pnpm", "yarn", *TASK_RUNNERS)
@@ -55,7 +55,7 @@ def nearest_package(read: Read, folder: str) -> str:
 
 
 def manifest_in(folder: str, name: str = "package.json") -> str:
-    return posixpath.normpath(posixpath.join(folder, name))
+    return joined(folder, name)
 
 
 def selected(read: Read, paths: Collection[str], folder: str, selectors: list[str]) -> list[str]:
@@ -70,7 +70,7 @@ def selected(read: Read, paths: Collection[str], folder: str, selectors: list[st
     def is_named(member: str, selector: str) -> bool:
         if re.search(r"\.\.\.|^!|\[", selector):  # by what depends on what, or what changed: it may be any
             return True
-        place = manifest_in(folder, selector.strip("{}"))
+        place = joined(folder, selector.strip("{}"))
         by_name = any(fnmatchcase(name, selector) for name in (names[member], names[member].rpartition("/")[2]))
         return by_name or any(fnmatchcase(up, place) for up in upwards(member))
 

@@ -11,7 +11,7 @@ from pipelines.graders.protection import makefiles, names, rust_tests
 from pipelines.graders.protection.settings import SETTINGS_FILES
 from pipelines.plan import Proof
 from pipelines.system.git import OWN_CONFIG, GitError, git, split_paths
-from pipelines.system.paths import upwards
+from pipelines.system.paths import inside, upwards
 from pipelines.workspaces.slots import Slot
 from pipelines.workspaces.tree import plain_text
 
@@ -28,7 +28,7 @@ class Roles:
 
     def from_tops(self, path: str) -> list[str]:
         """The path as seen from each folder that is a project's root to the checks."""
-        return [path.removeprefix(f"{top}/") for top in self.tops if top == "." or path.startswith(f"{top}/")]
+        return [seen for top in self.tops for seen in inside(top, [path])]
 
     def is_at_top(self, path: str) -> bool:
         return str(PurePosixPath(path).parent) in self.tops
